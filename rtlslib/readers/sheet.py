@@ -1,0 +1,198 @@
+"""A table's header and cells, from CSV, a workbook or Parquet, before they have a meaning."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from rtlslib.errors import InputError
+from rtlslib.readers.cells import BadCell
+from rtlslib.readers.columns import usual_role
+from rtlslib.readers.source import File, check_size
+
+_TITLE_ROWS = 50  # how far down the header may be
+_UNIT_CELL = r"[(\[]?(dbm|db|m|s|ms|mhz|deg|°|utc|-|text|units?)?[)\]]?"
+_TOTAL_CELL = r"(grand )?total:?|sum:?"
+
+
+@dataclass
+class Sheet:
+    name: str
+    headers: list[str]
+    table: pd.DataFrame  # columns are numbered; the index counts the records below the header
+    place: Callable[[int], str]  # a record's place in the file, such as "line 7"
+    decimal_comma: bool = False
+    notes: list[str] = field(default_factory=list)
+
+    def parse(self, column: int, parser: Callable[[pd.Series], Any]) -> Any:
+        """Apply a parser from `cells`, and say where any cell that it refuses stands."""
+        try:
+            return parser(self.table[column].reset_index(drop=True))
+        except BadCell as bad:
+            place, value = self.place(self.table.index[bad.row]), self.table[column].iloc[bad.row]
+            raise InputError(
+                f"{self.name}, {place}, column {self.headers[column]!r}: {str(value)!r} {bad}"
+            ) from None
+
+
+def from_frame(frame: pd.DataFrame, name: str) -> Sheet:
+    if any(usual_role(str(level)) not in (None, "ignore") for level in frame.index.names):
+        frame = frame.reset_index()
+    table = frame.set_axis(range(frame.shape[1]), axis=1).reset_index(drop=True)
+    return Sheet(name, [str(header) for header in frame.columns], table, lambda n: f"row {n + 1}")
+
+
+def from_parquet(file: File) -> Sheet:
+    from pyarrow import parquet
+
+    try:
+        layout = parquet.read_metadata(pa.BufferReader(file.data))
+        check_size(layout.num_rows * layout.num_columns * 4, file.name)
+        table = parquet.read_table(pa.BufferReader(file.data), read_dictionary=layout.schema.names)
+    except (pa.ArrowException, OSError) as error:
+        raise file.error(f"the Parquet file is damaged ({error})") from None
+    return from_frame(table.to_pandas(), file.name)
+
+
+def from_workbook(file: File, given: Iterable[str]) -> Sheet:
+    """The worksheet whose header looks most like a survey's."""
+    try:
+        book = pd.read_excel(
+            io.BytesIO(file.data), None, header=None, dtype=object, na_filter=False
+        )
+    except Exception as error:  # openpyxl passes on whatever its XML parser raises
+        raise file.error(f"the workbook is damaged ({error})") from None
+    found = {name: _header(page.head(_TITLE_ROWS).values, given) for name, page in book.items()}
+    best = max(found, key=lambda name: (found[name][0], len(book[name])))
+    page, start = book[best].astype("str"), found[best][1]
+    if page.empty:
+        raise file.error("the file is empty")
+    body = page.iloc[start + 1 :].reset_index(drop=True)
+    sheet = Sheet(file.name, list(page.iloc[start]), body, lambda n: f"row {start + n + 2}")
+    sheet.notes += [
+        f"Sheet {name!r} is left out; {best!r} is read." for name in book if name != best
+    ]
+    return _without_filler(sheet)
+
+
+def from_text(file: File, given: Iterable[str]) -> Sheet:
+    text = file.text()
+    top = re.split(r"\r\n|\r|\n", text[: 2**18], maxsplit=_TITLE_ROWS)[:_TITLE_ROWS]
+    split = {mark: [_split(line, mark) for line in top] for mark in ",;\t|"}
+    found = {mark: _header(rows, given) for mark, rows in split.items()}
+    mark = max(found, key=lambda mark: found[mark][0])
+    start = found[mark][1]
+    headers = [header.strip().lstrip("# ") for header in split[mark][start]]
+    while headers and not headers[-1]:
+        headers.pop()
+    notes: list[str] = []
+
+    def records() -> Iterable[tuple[int, list[str]]]:
+        lines = islice(io.StringIO(text, newline=""), start + 1, None)
+        reader = csv.reader(lines, delimiter=mark, skipinitialspace=True)
+        return ((start + 1 + reader.line_num, row) for row in reader if not _is_remark(row))
+
+    try:
+        table = _read_regular(file, headers, mark, start + 1, given)
+        if table is None:
+            table = _read_ragged(file, list(records()), len(headers), notes)
+    except csv.Error as error:
+        raise file.error(f"this is not a table ({error})") from None
+
+    def place(record: int) -> str:
+        return f"line {next(islice(records(), record, None))[0]}"
+
+    return _without_filler(Sheet(file.name, headers, table, place, mark == ";", notes))
+
+
+def _split(line: str, mark: str) -> list[str]:
+    return next(csv.reader([line[: csv.field_size_limit()]], delimiter=mark, skipinitialspace=True))
+
+
+def _is_remark(row: list[str]) -> bool:
+    """An empty line, or a comment, as opposed to a row whose first cell starts with #."""
+    return not row or (len(row) == 1 and not row[0].strip()) or row[0].startswith(("# ", "```"))
+
+
+def _header(rows: Iterable[Sequence[Any]], given: Iterable[str]) -> tuple[tuple[int, int], int]:
+    """The first row with the most familiar names: its score, and its number."""
+    named = {name.lower() for name in given}
+    scores = []
+    for row in rows:
+        words = [cell for cell in map(str, row) if re.search(r"[^\d\s.,;|-]", cell)]
+        familiar = (usual_role(w) not in (None, "ignore") or w.lower() in named for w in set(words))
+        scores.append((sum(familiar), len(set(words))))
+    # A long table's rows each hold a MAC too, so a tie goes to the earlier row.
+    best = max((score[0] for score in scores), default=0)
+    first = next((score for score in scores if score[0] == best), (0, 0))
+    winner = first if best else max(scores, default=first)
+    return winner, scores.index(winner) if scores else 0
+
+
+def _read_regular(
+    file: File, headers: list[str], mark: str, skip: int, given: Iterable[str]
+) -> pd.DataFrame | None:
+    """Read at Arrow's speed, which takes rows of the header's width and no spaces before quotes."""
+    quoted = b'"' in file.data
+    if quoted and f'{mark} "'.encode() in file.data:
+        return None
+    names = [str(column) for column in range(len(headers))]
+    named = {name.lower() for name in given}
+    as_text = {
+        name: pa.dictionary(pa.int32(), pa.string())
+        for name, header in zip(names, headers, strict=True)
+        if usual_role(header) not in (None, "signal") or header.lower() in named
+    }
+    try:
+        table = arrow_csv.read_csv(
+            pa.BufferReader(file.data.removeprefix(codecs.BOM_UTF8)),
+            arrow_csv.ReadOptions(column_names=names, skip_rows=skip, block_size=2**22),
+            arrow_csv.ParseOptions(delimiter=mark, newlines_in_values=quoted),
+            arrow_csv.ConvertOptions(column_types=as_text),
+        )
+    except pa.ArrowInvalid:
+        return None
+    return table.to_pandas(split_blocks=True).set_axis(range(len(names)), axis=1)
+
+
+def _read_ragged(
+    file: File, records: list[tuple[int, list[str]]], width: int, notes: list[str]
+) -> pd.DataFrame:
+    """Rows may leave out empty cells at their end, but a cut-off last line is no scan."""
+    short = [line for line, row in records if len(row) < width]
+    if records and short == [records[-1][0]] and not file.data.endswith((b"\n", b"\r")):
+        notes.append(file.cut_off(records.pop()[0]))
+    for line, row in records:
+        if any(cell.strip() for cell in row[width:]):
+            raise file.error(f"has {len(row)} cells, but the header names {width}", line)
+    rows = [(row + [""] * width)[:width] for _, row in records]
+    return pd.DataFrame(rows, columns=range(width), dtype="str")
+
+
+def _without_filler(sheet: Sheet) -> Sheet:
+    """Drop empty rows, a row of units, the header where it comes again, and a totals row."""
+    table = sheet.table
+    filler = np.arange(len(table))
+    for column, header in enumerate(sheet.headers):
+        if not len(filler):
+            break
+        codes, values = pd.factorize(table[column].iloc[filler], use_na_sentinel=False)
+        words = pd.Series(np.asarray(values, object)).astype("str").fillna("").str.strip()
+        no_data = words.str.lower().str.fullmatch(_UNIT_CELL) | (words == header)
+        filler = filler[no_data.to_numpy()[codes]]
+    if len(filler):
+        table = table.drop(table.index[filler])
+    if len(table) and re.fullmatch(_TOTAL_CELL, str(table.iloc[-1, 0]).strip().lower()):
+        sheet.notes.append(f"The totals in {sheet.place(table.index[-1])} are left out.")
+        table = table.iloc[:-1]
+    sheet.table = table
+    return sheet

@@ -1,0 +1,233 @@
+"""The one type that everything passes around."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from rtlslib import geo, macs
+from rtlslib.errors import InputError
+
+LABELS = ("building", "floor", "room")
+SCAN_COLUMNS = (
+    *("id", "time", "x", "y", "floor", "building", "room"),
+    *("heading", "device", "user", "walk", "count"),
+)
+READING_COLUMNS = ("scan", "ap", "dbm", "ssid", "frequency", "mode", "share")
+AD_HOC, ACCESS_POINT = 1, 3  # the values of a reading's `mode`
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Survey:
+    """Scans, and the readings that each of them holds. An unheard AP has no reading.
+
+    `scans` has a row a scan and whichever of SCAN_COLUMNS the source had. `readings` has `scan`
+    (a row number of `scans`, ascending), `ap` (categorical), `dbm` and, where known, `ssid`,
+    `frequency` (MHz) and `mode`. Methods return a new survey and leave this one as it is.
+
+    >>> survey = Survey(
+    ...     pd.DataFrame({"x": [0.0, 0.0], "y": [1.0, 1.0]}),
+    ...     pd.DataFrame({"scan": [0, 1], "ap": ["hall", "hall"], "dbm": [-50.0, -60.0]}),
+    ... )
+    >>> survey.average().readings["dbm"].tolist()
+    [-55.0]
+    """
+
+    scans: pd.DataFrame
+    readings: pd.DataFrame
+    access_points: pd.DataFrame | None = None  # indexed by AP: x, y, and floor and building
+    sensors: pd.DataFrame | None = None  # motion and magnetic samples, by walk and time
+    degrees: bool = False  # x and y are longitude and latitude
+    source: dict[str, Any] = field(default_factory=dict)  # what the reader saw and left out
+
+    def __post_init__(self) -> None:
+        readings = self.readings
+        if not isinstance(readings["ap"].dtype, pd.CategoricalDtype):
+            readings = readings.astype({"ap": "category"})
+        if not readings["scan"].is_monotonic_increasing:
+            readings = readings.sort_values("scan", kind="stable")
+        object.__setattr__(self, "readings", readings.reset_index(drop=True))
+        object.__setattr__(self, "scans", self.scans.reset_index(drop=True))
+
+    def __len__(self) -> int:
+        return len(self.scans)
+
+    def __repr__(self) -> str:
+        return f"<Survey: {', '.join(f'{n:,} {name}' for name, n in self.counts.items())}>"
+
+    def __eq__(self, other: object) -> bool:
+        """Two surveys are equal when they hold the same scans and readings."""
+        if not isinstance(other, Survey):
+            return NotImplemented
+        return self.degrees == other.degrees and all(
+            ours.equals(theirs) for ours, theirs in zip(self._plain(), other._plain(), strict=True)
+        )
+
+    def _plain(self) -> Iterable[pd.DataFrame]:
+        readings = self.readings.astype({"ap": str}).sort_values(["scan", "ap", "dbm"])
+        for table in (self.scans, readings.reset_index(drop=True)):
+            filled = table.dropna(axis=1, how="all").sort_index(axis=1).astype(object)
+            yield filled.where(filled.notna(), None)
+
+    def has(self, *columns: str) -> bool:
+        """Whether some scan has a value in each of these columns."""
+        return all(name in self.scans and self.scans[name].notna().any() for name in columns)
+
+    def varies(self, column: str) -> bool:
+        return column in self.scans and self.scans[column].nunique() > 1
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {
+            "scans": len(self),
+            "positions": int(self.position_ids.max(initial=-1)) + 1,
+            "access_points": len(self.aps),
+            "readings": len(self.readings),
+        }
+
+    @cached_property
+    def aps(self) -> list[str]:
+        """The APs that were heard, sorted."""
+        column = self.readings["ap"].array
+        heard = np.bincount(column.codes, minlength=len(column.categories)) > 0
+        return sorted(column.categories[heard])
+
+    @cached_property
+    def xy(self) -> np.ndarray:
+        return self.scans.reindex(columns=["x", "y"]).to_numpy(float)
+
+    @property
+    def centre(self) -> list[float]:
+        return self.scans.reindex(columns=["x", "y"]).mean().tolist()
+
+    @cached_property
+    def position_ids(self) -> np.ndarray:
+        """A number for each distinct point (or room, without coordinates); -1 for no label."""
+        place = ["x", "y"] if self.has("x", "y") else ["room"] if self.has("room") else []
+        keys = [name for name in ("building", "floor") if self.has(name)] + place
+        ids = np.full(len(self), -1)
+        if keys:
+            labelled = self.scans[place or keys].notna().all(axis=1).to_numpy()
+            ids[labelled] = self.scans[labelled].groupby(keys, dropna=False).ngroup()
+        return ids
+
+    @property
+    def heard(self) -> np.ndarray:
+        """The number of readings in each scan."""
+        return np.bincount(self.readings["scan"], minlength=len(self))
+
+    def matrix(
+        self, aps: Sequence[str] | pd.Index | None = None, values: np.ndarray | None = None
+    ) -> sparse.csr_array:
+        """Scans by APs, holding each reading's dBm or its entry in `values`.
+
+        Unheard APs are not stored, other APs are left out, and an AP that answers twice in one
+        scan gets the mean.
+        """
+        names = aps if isinstance(aps, pd.Index) else pd.Index(self.aps if aps is None else aps)
+        ap = self.readings["ap"].array
+        columns = names.get_indexer(ap.categories)[ap.codes].astype(np.int32)
+        known = columns >= 0
+        values = self.readings["dbm"].to_numpy() if values is None else values
+        cells = (self.readings["scan"].to_numpy(np.int32)[known], columns[known])
+        shape = (len(self), len(names))
+        matrix = sparse.csr_array((values[known], cells), shape=shape, dtype=float)
+        if matrix.nnz < known.sum():
+            matrix.data /= sparse.csr_array((np.ones(known.sum()), cells), shape=shape).data
+        return matrix
+
+    def take(self, rows: Any) -> "Survey":
+        """The scans picked by a mask, a slice or distinct row numbers, in that order."""
+        rows = np.arange(len(self))[rows]
+        renumber = np.full(len(self), -1, np.int32)
+        renumber[rows] = np.arange(len(rows))
+        scan = renumber[self.readings["scan"]]
+        readings = self.readings[scan >= 0].assign(scan=scan[scan >= 0])
+        scans, sensors = self.scans.iloc[rows], self.sensors
+        if sensors is not None:
+            sensors = sensors[sensors["walk"].isin(scans["walk"].unique())]
+        return replace(self, scans=scans, readings=readings, sensors=sensors)
+
+    def keep(self, aps: Iterable[str]) -> "Survey":
+        """Only the readings of these APs, named in full. Every scan stays."""
+        return replace(self, readings=self.readings[self.readings["ap"].isin(list(aps))])
+
+    def drop(self, aps: Iterable[str]) -> "Survey":
+        return self.keep(set(self.aps) - set(aps))
+
+    def resolve(self, suffix: str) -> str:
+        """The full name of the AP that ends in `suffix`."""
+        return macs.resolve(suffix, self.aps)
+
+    def assign(self, **columns: Any) -> "Survey":
+        """The same readings, with these columns of `scans` set."""
+        return replace(self, scans=self.scans.assign(**columns))
+
+    def in_metres(self, origin: Sequence[float]) -> "Survey":
+        """Coordinates as metres east and north of a (longitude, latitude), if they are degrees."""
+        if not self.degrees:
+            return self
+        sites = None if self.access_points is None else geo.to_metres(self.access_points, origin)
+        scans = geo.to_metres(self.scans, origin)
+        return replace(self, scans=scans, access_points=sites, degrees=False)
+
+    def average(self, by_heading: bool = False, within: np.ndarray | None = None) -> "Survey":
+        """One scan for each position (and rounded heading), with the mean of what was heard.
+
+        `count` says how many scans were merged, and `share` how many of them heard the AP.
+        Scans with different numbers in `within` stay apart.
+        """
+        labelled = self.position_ids >= 0
+        if not labelled.any():
+            raise InputError("scans can only be averaged where they have a position or a room")
+        survey = self if labelled.all() else self.take(labelled)
+        keys = [survey.position_ids] + ([] if within is None else [within[labelled]])
+        if by_heading and survey.has("heading"):
+            keys.append(geo.round_heading(survey.scans["heading"].to_numpy()))
+            survey = survey.assign(heading=keys[-1])
+        return survey.merge(survey.scans.groupby(keys, dropna=False).ngroup().to_numpy())
+
+    def merge(self, group: np.ndarray) -> "Survey":
+        """Average the scans that share a number in `group` (0, 1, 2 and so on)."""
+        count = np.asarray(self.scans.get("count", np.ones(len(self))), float)
+        scans = self.scans.iloc[np.unique(group, return_index=True)[1]]
+        scans = scans.drop(columns="id", errors="ignore").assign(count=np.bincount(group, count))
+        if "heading" in scans:
+            scans["heading"] = _mean_heading(self.scans["heading"].to_numpy(), group)
+
+        scan, ap = self.readings["scan"].to_numpy(np.int64), self.readings["ap"].array
+        width = len(ap.categories)
+        weight = count[scan] * np.asarray(self.readings.get("share", 1.0))
+        pair, pairs = pd.factorize(group[scan] * width + ap.codes, sort=True)
+        # An AP that answers twice counts twice in the mean, but the scan heard it once.
+        once = self.matrix(ap.categories, weight).tocoo()
+        heard = np.bincount(
+            pd.Index(pairs).get_indexer(group[once.row] * width + once.col), once.data
+        )
+        example = np.empty(len(pairs), int)
+        example[pair] = np.arange(len(pair))
+        readings = self.readings.iloc[example].assign(
+            scan=pairs // width,
+            dbm=np.bincount(pair, weight * self.readings["dbm"]) / np.bincount(pair, weight),
+            share=heard / scans["count"].to_numpy()[pairs // width],
+        )
+        return replace(self, scans=scans, readings=readings)
+
+    def write(self, path: str | Path) -> None:
+        """Save as a long table (CSV, or Parquet by its suffix) that reads back equal."""
+        from rtlslib.writing import write_survey
+
+        write_survey(self, path)
+
+
+def _mean_heading(degrees: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """The circular mean in each group; missing where the scans faced all ways."""
+    angle = np.radians(degrees)
+    mean = pd.DataFrame({"sin": np.sin(angle), "cos": np.cos(angle)}).groupby(group).mean()
+    heading = np.degrees(np.arctan2(mean["sin"], mean["cos"])).round(6) % 360
+    return heading.where(np.hypot(mean["sin"], mean["cos"]) > 0.7).to_numpy()
