@@ -1,0 +1,42 @@
+"""How the surveyed points lie: their floors, their spacing and where they are thin."""
+
+import numpy as np
+import pandas as pd
+
+
+def floor_names(table: pd.DataFrame, like: pd.DataFrame | None = None) -> pd.Series:
+    """Each row's building and floor in words, as far as they vary (in `like`, if given)."""
+    like = table if like is None else like
+    names = pd.Series("", table.index, dtype="str")
+    for column in ("building", "floor"):
+        if column in like and column in table and like[column].nunique() > 1:
+            names += f", {column} " + table[column].astype("str").fillna("unknown")
+    return names.str.removeprefix(", ")
+
+
+def neighbouring_points(places: pd.DataFrame, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """The distances to, and rows of, each point's k nearest others; its own floor comes first."""
+    from scipy.spatial import KDTree
+
+    apart = 1e7 * pd.factorize(floor_names(places))[0]
+    points = np.column_stack([places[["x", "y"]], apart])
+    distances, rows = KDTree(points).query(points, list(range(2, min(k + 1, len(points)) + 1)))
+    return np.where(distances < 1e7, distances, np.nan), rows
+
+
+def spacing(places: pd.DataFrame) -> float:
+    """The typical distance from a point to the next one on its floor."""
+    return float(pd.Series(neighbouring_points(places, 1)[0][:, 0]).median())
+
+
+def thin_spots(places: pd.DataFrame) -> pd.Series:
+    """Why each poorly covered row of `summaries.positions` is so; other rows are left out."""
+    signs = {
+        "few APs heard": places["aps"] < max(3, places["aps"].median() / 3),
+        "few scans": places["scans"] < places["scans"].median() / 3,
+    }
+    if "x" in places:
+        gap = pd.Series(neighbouring_points(places, 2)[0][:, -1], places.index)
+        signs["far from other points"] = gap > max(3 * gap.median(), 3)
+    table = pd.DataFrame(signs)
+    return table[table.any(axis=1)].idxmax(axis=1).astype("str")

@@ -1,0 +1,126 @@
+"""Model files: a zip of one JSON document and NumPy arrays. Data only, so safe to open."""
+
+import io
+import json
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+import rtlslib
+from rtlslib.errors import InputError
+from rtlslib.files import replacing
+from rtlslib.models import METHODS, locator
+from rtlslib.models.base import Locator
+from rtlslib.readers.source import check_size
+from rtlslib.survey import Survey
+
+VERSION = 1
+_FORMAT = "rtlslib model"
+_LABEL_TYPES = {"Int64": "Int64", "boolean": "boolean"}  # every other label is text
+
+
+def save_model(model: Locator, path: str | Path) -> None:
+    """Write a fitted model; a file already at `path` stays whole until the new one is."""
+    model.prepare(_probe([]))
+    arrays: list[np.ndarray] = []
+    learnt = {name: value for name, value in vars(model).items() if name.endswith("_")}
+    document = {
+        "format": _FORMAT,
+        "version": VERSION,
+        "written_by": rtlslib.__version__,
+        "method": next(name for name, kind in METHODS.items() if kind == type(model).__name__),
+        "params": _encode(model.get_params(), arrays),
+        "learnt": _encode(learnt, arrays),
+    }
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        # A ZipInfo has a fixed date, so the same model gives the same bytes.
+        archive.writestr(zipfile.ZipInfo("model.json"), json.dumps(document), zipfile.ZIP_DEFLATED)
+        for number, array in enumerate(arrays):
+            np.save(buffer := io.BytesIO(), array, allow_pickle=False)
+            member = zipfile.ZipInfo(f"{number}.npy")
+            archive.writestr(member, buffer.getvalue(), zipfile.ZIP_DEFLATED, compresslevel=1)
+
+
+def load_model(path: str | Path) -> Locator:
+    if not Path(path).is_file():
+        raise InputError(f"{path}: no such file")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            check_size(sum(member.file_size for member in archive.infolist()), path)
+            document = json.loads(archive.read("model.json"))
+            if document["format"] != _FORMAT:
+                raise ValueError(document["format"])
+            if document["version"] > VERSION:
+                raise _Newer(document["version"])
+            model = locator(document["method"], **_decode(document["params"], archive))
+            learnt = _decode(document["learnt"], archive)
+        vars(model).update({name: learnt[name] for name in learnt if name.endswith("_")})
+        model.check()
+        model.predict(_probe(model.aps_[:1]))  # parts that do not fit together fail here
+    except _Newer as newer:
+        raise InputError(
+            f"{path}: this model has format {newer}, newer than the {VERSION} that "
+            f"rtlslib {rtlslib.__version__} reads; upgrade rtlslib"
+        ) from None
+    except Exception as error:  # a stranger's file may be wrong in any way
+        detail = str(error).removeprefix(f"{path}: ")
+        raise InputError(f"{path}: damaged, or not an rtlslib model ({detail})") from None
+    return model
+
+
+class _Newer(Exception):
+    pass
+
+
+def _probe(aps: list[str]) -> Survey:
+    readings = pd.DataFrame({"scan": 0, "ap": pd.Series(aps, dtype="str"), "dbm": -60.0})
+    return Survey(pd.DataFrame(index=[0]), readings)
+
+
+def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
+    """JSON in which every container is an object with one key, the container's kind."""
+
+    def each(values: Any) -> list[Any]:
+        return [_encode(item, arrays) for item in values]
+
+    if isinstance(value, dict):
+        return {"dict": each(value.items())}
+    if isinstance(value, list | tuple):
+        return {"list" if isinstance(value, list) else "tuple": each(value)}
+    if isinstance(value, np.ndarray):
+        arrays.append(value)
+        return {"array": len(arrays) - 1}
+    if sparse.issparse(value):
+        matrix = value if value.format == "csc" else value.tocsr()
+        return {matrix.format: each([matrix.data, matrix.indices, matrix.indptr, matrix.shape])}
+    if isinstance(value, pd.DataFrame):
+        return {"table": each([{name: value[name] for name in value}, len(value)])}
+    if isinstance(value, pd.Series):
+        if isinstance(value.dtype, np.dtype) and value.dtype != object:
+            return _encode(value.to_numpy(), arrays)
+        codes, labels = pd.factorize(value)
+        return {"labels": each([codes, labels.tolist(), str(value.dtype)])}
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _decode(node: Any, archive: zipfile.ZipFile) -> Any:
+    if not isinstance(node, dict):
+        return node
+    ((kind, content),) = node.items()
+    if kind == "array":
+        return np.load(io.BytesIO(archive.read(f"{content}.npy")), allow_pickle=False)
+    parts = [_decode(item, archive) for item in content]
+    if kind in ("csr", "csc"):
+        build = sparse.csr_array if kind == "csr" else sparse.csc_array
+        matrix = build(tuple(parts[:3]), shape=parts[3])
+        matrix.check_format()  # SciPy's compiled loops trust these indices
+        return matrix
+    if kind == "table":
+        return pd.DataFrame(parts[0], index=pd.RangeIndex(parts[1]))
+    if kind == "labels":
+        return pd.array(parts[1], _LABEL_TYPES.get(parts[2], "str")).take(parts[0], allow_fill=True)
+    return {"dict": dict, "list": list, "tuple": tuple}[kind](parts)

@@ -1,0 +1,49 @@
+"""From weighted neighbours to one place."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rtlslib.survey import LABELS
+
+WEIGHTS = {"uniform": 0, "inverse": 1, "inverse-square": 2}
+
+
+def neighbour_weights(distances: np.ndarray, name: str) -> np.ndarray:
+    """1, 1/d or 1/d². In the last two, a neighbour at distance zero takes all the weight."""
+    if name == "uniform":
+        return np.isfinite(distances).astype(float)
+    exact = distances == 0
+    inverse = np.where(exact, 1, distances) ** -WEIGHTS[name]
+    return np.where(exact.any(axis=1, keepdims=True), exact, inverse)
+
+
+class Places:
+    """Labelled points that can be voted for."""
+
+    def __init__(self, table: pd.DataFrame) -> None:
+        self.axes = {axis: table[axis].to_numpy() for axis in ("x", "y") if axis in table}
+        self.labels = {name: pd.factorize(table[name].array) for name in LABELS if name in table}
+
+    def vote(self, rows: np.ndarray, weights: np.ndarray) -> dict[str, Any]:
+        """The building, the floor within it, and that floor's room and centroid.
+
+        A tie goes to the label of the earlier column, which is the nearer neighbour.
+        """
+        found: dict[str, Any] = {}
+        queries = np.arange(len(rows))
+        for name, (codes, values) in self.labels.items():
+            votes = codes[rows]
+            ballot = pd.factorize((queries[:, None] * (len(values) + 1) + votes).ravel())[0]
+            support = np.bincount(ballot, weights.ravel())[ballot].reshape(rows.shape)
+            # A neighbour without a label wins only where no other has a say.
+            support = np.where(weights > 0, support * (votes >= 0), -1)
+            winner = votes[queries, support.argmax(axis=1)]
+            found[name] = values.take(winner, allow_fill=True)
+            if name != "room":
+                weights = weights * (votes == winner[:, None])
+        total = np.maximum(weights.sum(axis=1), 1e-300)
+        for axis, values in self.axes.items():
+            found[axis] = (values[rows] * weights).sum(axis=1) / total
+        return found

@@ -1,0 +1,45 @@
+"""Representations of signal strength (Torres-Sospedra et al., 2015)."""
+
+import numpy as np
+from scipy import sparse
+
+REPRESENTATIONS = ("positive", "normalized", "exponential", "powed")
+
+
+def above(dbm: sparse.csr_array, weakest: float) -> sparse.csr_array:
+    """Decibels above `weakest`. A reading below it becomes unheard."""
+    levels = dbm.copy()
+    levels.data = np.maximum(dbm.data - weakest, 0)
+    levels.eliminate_zeros()
+    return levels
+
+
+def represent(
+    levels: sparse.csr_array, name: str, weakest: float
+) -> tuple[sparse.csr_array, float]:
+    """Each level's value above that of an unheard AP, and the value of an unheard AP."""
+    values, unheard = levels.copy(), 0.0
+    if name == "exponential":
+        unheard = float(np.exp(weakest / 24))
+        values.data = unheard * np.expm1(levels.data / 24)
+    elif name != "positive":
+        values.data = (levels.data / -weakest) ** (np.e if name == "powed" else 1)
+    return values, unheard
+
+
+def mean_rows(levels: sparse.csr_array, group: np.ndarray) -> sparse.csr_array:
+    """The mean of the heard levels in each group of rows."""
+    members = sparse.csr_array((np.ones(len(group)), (group, np.arange(len(group)))))
+    total, count = members @ levels, members @ levels.sign()
+    total.data /= count.data
+    return total
+
+
+def strongest(levels: sparse.csr_array) -> np.ndarray:
+    """The column of each row's largest value; -1 for an empty row."""
+    heard = np.diff(levels.indptr)
+    rows = np.repeat(np.arange(len(heard)), heard)
+    order = np.lexsort((levels.indices, -levels.data, rows))
+    columns = np.full(len(heard), -1)
+    columns[heard > 0] = levels.indices[order[levels.indptr[:-1][heard > 0]]]
+    return columns
