@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from rtlslib.errors import InputError, require
-from rtlslib.readers import find3, mat, sheet, trace
+from rtlslib.readers import find3, mat, sheet, trace, walks
 from rtlslib.readers.source import File, unpack
 from rtlslib.readers.table import parse_columns, read_table, roles_of
 from rtlslib.survey import Survey
@@ -70,6 +70,8 @@ def read_access_points(source: Source) -> pd.DataFrame:
 
 def _read_files(path: Path, part: str, columns: Mapping[str, str], unheard: float | None) -> Survey:
     files = unpack(path)
+    if any(map(walks.is_walk, files)):
+        return walks.read_walks(files, path)
     file, parts = _pick(files, path, part)
     if file.data.startswith(mat.SIGNATURE):
         parts = list(_PART_NAMES)
