@@ -64,6 +64,10 @@ class Locator:
         self.dropped_: dict[str, str] = suspects.to_dict()
         if self.dropped_:
             survey = _usable(survey.drop(self.dropped_))
+        if survey.sensors is not None:
+            from rtlslib.tracking import walk_map
+
+            self.walks_ = walk_map.learn(survey)
         survey = CONDENSERS[self.condense](survey)
         self.aps_ = survey.aps
         self._fit(survey)

@@ -39,7 +39,8 @@ def read_walks(files: list[File], path: object) -> Survey:
     """One survey from the logs among these files."""
     logs = [file for file in files if is_walk(file)]
     notes = [f"{PurePath(file.name).name} is not a walk." for file in files if not is_walk(file)]
-    scans, readings, sensors, lines, stale = [], [], [], 0, 0
+    scans: list[pd.DataFrame] = []
+    readings, sensors, lines, stale = [], [], 0, 0
     aps: dict[str, int] = {}
     ssids: dict[str, int] = {}
     for number, (file, name) in enumerate(zip(logs, _walk_names(logs), strict=True)):

@@ -1,0 +1,87 @@
+"""A map of the magnetic field's horizontal and vertical strength, which steel bends indoors."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rtlslib.tracking.plane import Box, Grid, Level, bell, points_of, rows_by_level
+
+PARTS = ["horizontal", "vertical"]
+_BLUR = 1.2  # metres; surveyed positions are no better
+_PRIOR = 0.5  # samples that say "the usual field", added everywhere
+_WEIGHT = 0.3  # of one step's evidence: the next step feels much the same field
+_OUTLIERS = 0.1
+_LEAST_PAIRS = 30  # fewer steps on another walk's path say nothing of how well the field repeats
+
+
+def learn(samples: pd.DataFrame) -> dict[str, Any] | None:
+    """The samples as standard scores, and how far one walk's field predicts another's."""
+    samples = samples.dropna(subset=PARTS).reset_index(drop=True)
+    if len(samples) < 2:
+        return None
+    values = samples[PARTS].to_numpy()
+    usual, spread = np.median(values, axis=0), np.maximum(values.std(axis=0), 0.1)
+    samples[PARTS] = np.clip((values - usual) / spread, -4, 4)
+    table = samples.drop(columns="visit")
+    return {"samples": table, "usual": usual, "spread": spread, "trust": _trust(samples)}
+
+
+def _trust(samples: pd.DataFrame) -> np.ndarray:
+    """The correlation of each part between separate visits to a spot; zero without structure."""
+    from scipy.spatial import KDTree
+
+    pairs = []
+    for rows in rows_by_level(samples).values():
+        tree = KDTree(samples[["x", "y"]].to_numpy()[rows])
+        pairs.append(rows[tree.query_pairs(_BLUR, output_type="ndarray")])
+    one, other = np.concatenate(pairs).T
+    visit, values = samples["visit"].to_numpy(), samples[PARTS].to_numpy()
+    apart = visit[one] != visit[other]
+    one, other = values[one[apart]], values[other[apart]]
+    # Until pairs outweigh it, assume a field that half repeats.
+    agreed = (one * other).sum(axis=0) + _LEAST_PAIRS / 2
+    return np.clip(agreed / ((one**2 + other**2).sum(axis=0) / 2 + _LEAST_PAIRS), 0, 0.95)
+
+
+class MagneticMap:
+    def __init__(
+        self, samples: pd.DataFrame, usual: np.ndarray, spread: np.ndarray, trust: np.ndarray
+    ) -> None:
+        self.samples, self.usual, self.spread, self.trust = samples, usual, spread, trust
+        self.rows = rows_by_level(samples)
+        self._rasters: dict[Level, tuple[Grid, np.ndarray]] = {}
+
+    def likelihood(
+        self, level: Level, grid: Grid, offsets: np.ndarray, fields: np.ndarray
+    ) -> np.ndarray | float:
+        """How much likelier each cell makes the fields, which were felt at `offsets` from it."""
+        if level not in self.rows:
+            return 1.0
+        if level not in self._rasters:
+            self._rasters[level] = self._raster(self.samples.iloc[self.rows[level]])
+        mapped, raster = self._rasters[level]
+        ratio: np.ndarray | float = 1.0
+        scores = np.clip((fields - self.usual) / self.spread, -4, 4)
+        for offset, felt in zip(offsets, scores, strict=True):
+            if np.isfinite(felt).all():
+                expected, variance = mapped.sample(raster, grid.shifted(offset))
+                misfit = ((felt[:, None, None] - expected) ** 2 / variance + np.log(variance)).sum(
+                    0
+                )
+                ratio = ratio * (_OUTLIERS + np.exp((felt @ felt - misfit) / 2))
+        return (ratio / (1 + _OUTLIERS) ** np.isfinite(scores).all(axis=1).sum()) ** _WEIGHT
+
+    def _raster(self, samples: pd.DataFrame) -> tuple[Grid, np.ndarray]:
+        """The expected score of each part and its variance: 0 and 1 where nobody has walked."""
+        points = points_of(samples)
+        grid = Box.around(points, 6 * _BLUR).grid(1.0, 1000)
+        across = bell(grid.xs[:, None] - points.real, _BLUR**2)
+        up = bell(grid.ys - points.imag[:, None], _BLUR**2)
+        count = across @ up
+        trust = self.trust[:, None, None]
+        # Neighbouring samples share their errors, so many of them are worth little more than one.
+        known = np.sqrt(trust) * count / (count + _PRIOR)
+        sums = np.array([(across * samples[part].to_numpy()) @ up for part in PARTS])
+        expected = np.sqrt(trust) * sums / (count + _PRIOR)
+        return grid, np.array([expected, 1 - trust * known], np.float32)

@@ -1,0 +1,112 @@
+"""What one scan's Wi-Fi says about where it was taken, whichever locator reads it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from rtlslib.models.base import Locator
+from rtlslib.survey import LABELS, Survey
+from rtlslib.tracking.plane import LEVEL, Box, Grid, Level, bell, labels_of, points_of
+from rtlslib.tracking.signal_field import SignalField, fingerprints
+
+AREA = 5000.0  # square metres that "anywhere" stands for
+_TAILS = ((0.75, 1.0), (0.2, 2.5), (0.05, 6.0))  # shares of an error, and their widths
+_WRONG_FLOOR = 0.02
+_ANYWHERE = 0.005
+_WEIGHT = 0.7  # of a scan's evidence: consecutive scans share much of their error
+_WEIGHT_BESIDE_FIELD = 0.15
+_CELL_BLUR = 1.5  # metres
+_MOST_CELLS = 200
+
+
+class Guess(NamedTuple):
+    """A locator's candidates for one scan, the likeliest first."""
+
+    labels: list[Level]  # building, floor and room
+    points: np.ndarray
+    weights: np.ndarray
+    radius: float  # that holds the truth nine times in ten; NaN if the locator cannot say
+    status: str
+    fingerprint: np.ndarray | None
+
+
+def guesses(model: Locator, survey: Survey, signals: SignalField | None) -> Iterator[Guess | None]:
+    """A guess for each scan; None for one that hears no known AP."""
+    survey, count = model.prepare(survey), len(survey)
+    found = model._locate(survey)
+    radius = np.asarray(found.get("radius", np.full(count, np.nan)), float)
+    status = np.broadcast_to(found.get("status", "ok"), count)
+    prints = fingerprints(survey, signals.aps) if signals else None
+    odds = model.probability(survey).tocsr() if hasattr(model, "probability") else None
+    places, total = (found, count) if odds is None else (model.cells_, odds.shape[1])  # type: ignore[attr-defined]
+    points = points_of(places) if "x" in places else np.full(total, np.nan, complex)
+    for scan, known in enumerate(model.hears_known(survey)):
+        rows, weights = np.array([scan]), np.ones(1)
+        if odds is not None:
+            entries = slice(*odds.indptr[scan : scan + 2])
+            best = np.lexsort((odds.indices[entries], -odds.data[entries]))[:_MOST_CELLS]
+            rows, weights = odds.indices[entries][best], odds.data[entries][best].astype(float)
+        if not known or not weights.sum() > 0:
+            yield None
+            continue
+        yield Guess(
+            labels_of(places, rows, LABELS),
+            points[rows],
+            weights / weights.sum(),
+            radius[scan],
+            str(status[scan]),
+            None if prints is None else prints[[scan]].toarray()[0],
+        )
+
+
+@dataclass
+class Sighting:
+    """A guess as a likelihood over the plane, ready for the filter."""
+
+    guess: Guess
+    scatter: float  # metres along either axis, for a locator that gives one point and no radius
+    matches: dict[Level, tuple[Grid, np.ndarray]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        guess = self.guess
+        self.levels = [labels[: len(LEVEL)] for labels in guess.labels]
+        self.radius = guess.radius if guess.radius > 0 else 2.5 * self.scatter
+        self.blur = max(self.radius / 2.5, 0.5)
+        if len(guess.points) > 1:  # the candidates' own spread says most of it
+            self.blur = max(_CELL_BLUR, self.blur / 3)
+
+    def boxes(self) -> Iterator[tuple[Level, Box]]:
+        """Where it is worth looking, whatever the track so far says."""
+        points, weights = self.guess.points, self.guess.weights
+        for level in dict.fromkeys(self.levels):
+            here = self._on(level) & (weights >= 0.02 * weights[0])
+            if here.any():
+                near = np.abs(points - points[here][0]) < 40  # one box for all could be huge
+                yield level, Box.around(points[here & near], 4 * self.blur)
+        best = max((raster.max() for _, raster in self.matches.values()), default=0)
+        for level, (grid, raster) in self.matches.items():
+            if (likely := raster >= best - 3).any():
+                yield level, Box.around(grid.crop(likely)[0].corners, grid.spacing)
+
+    def likelihood(self, level: Level, grid: Grid) -> np.ndarray:
+        points = self.guess.points
+        same_building = np.array([other[0] == level[0] for other in self.levels])
+        weights = self.guess.weights * np.where(self._on(level), 1, _WRONG_FLOOR * same_building)
+        density = np.full((len(grid.xs), len(grid.ys)), _ANYWHERE / AREA)
+        for share, width in _TAILS:
+            variance = max(width * self.blur, grid.spacing / 2) ** 2
+            across = bell(grid.xs[:, None] - points.real, variance)
+            up = bell(grid.ys - points.imag[:, None], variance)
+            density += (across * (weights * share / (2 * np.pi * variance))) @ up
+        if not self.matches:
+            return density**_WEIGHT
+        match = 0.0
+        if level in self.matches:
+            mapped, raster = self.matches[level]
+            match = mapped.sample(raster, grid)
+        return density**_WEIGHT_BESIDE_FIELD * np.exp(match)
+
+    def _on(self, level: Level) -> np.ndarray:
+        return np.array([other == level for other in self.levels])
