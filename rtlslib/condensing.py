@@ -7,10 +7,12 @@ from scipy import sparse
 
 from rtlslib import signals
 from rtlslib.cleaning import repeats
+from rtlslib.coverage import neighbouring_points
 from rtlslib.search import Index
 from rtlslib.survey import Survey
 
 _FAR = 2.5  # times as far from its own point as is usual, and as from the best other point
+_ANOTHER_DAY = 0.3  # the Sørensen distance that a second visit to a point may well show
 
 
 def misfits(survey: Survey) -> np.ndarray:
@@ -25,8 +27,7 @@ def misfits(survey: Survey) -> np.ndarray:
     point = survey.position_ids
     if point.max(initial=0) < 2:
         return flagged
-    weakest = survey.readings["dbm"].min() - 1
-    values = signals.represent(signals.above(survey.matrix(), weakest), "powed", weakest)[0]
+    values = _powed(survey)
     counts = np.bincount(point)
     sums = sparse.csr_array((np.ones(len(point)), (point, np.arange(len(point))))) @ values
     means = sparse.csr_array(sums / counts[:, None])
@@ -48,13 +49,24 @@ def misfits(survey: Survey) -> np.ndarray:
     return flagged
 
 
+def stands_out(survey: Survey) -> bool:
+    """Whether the last scan is unlike the others, all of which were taken at one place."""
+    values = _powed(survey)
+    mean = sparse.csr_array(values[:-1].mean(axis=0)[None, :])
+    apart = _sorensen(values, mean[np.zeros(len(survey), int)])
+    return bool(apart[-1] > max(_FAR * np.median(apart[:-1]), _ANOTHER_DAY))
+
+
+def _powed(survey: Survey) -> sparse.csr_array:
+    weakest = min(survey.readings["dbm"].min() - 1, -100)
+    return signals.represent(signals.above(survey.matrix(), weakest), "powed", weakest)[0]
+
+
 def _sorensen(a: sparse.csr_array, b: sparse.csr_array) -> np.ndarray:
     return abs(a - b).sum(axis=1) / (a.sum(axis=1) + b.sum(axis=1))
 
 
 def _points_around(survey: Survey) -> np.ndarray:
-    from rtlslib.coverage import neighbouring_points
-
     places = survey.scans.iloc[np.unique(survey.position_ids, return_index=True)[1]]
     return neighbouring_points(places, 4)[1]
 

@@ -68,7 +68,6 @@ _BY_HAND = {
     "train.csv, test.csv and access_points.csv",
     "mall-walks": "zip data/site2/F2 of github.com/location-competition/"
     "indoor-location-competition-20 as site2-F2.zip",
-    "cetc331": "the AP positions are in the spreadsheet at github.com/renwudao24/SODIndoorLoc",
 }
 
 
@@ -78,6 +77,7 @@ class Dataset:
     train: str
     test: str | None
     credit: str
+    access_points: str | None = None  # used when it is there
 
 
 def _bundle(title: str, path: str, credit: str) -> Dataset:
@@ -106,6 +106,7 @@ DATASETS = {
         "ipin2016/test.csv",
         "The students and teachers of the IPIN 2016 tutorial; published by Sansano and Montoliu "
         "in the R package ipft, GPL 2 or later.",
+        "ipin2016/access_points.csv",
     ),
     "dsi1": _bundle(
         "DSI1", "dsi/DSI1.mat", "Moreira, Silva and Torres-Sospedra. doi:10.5281/zenodo.3778646."
@@ -119,6 +120,7 @@ DATASETS = {
         "cetc331/Training_CETC331.csv",
         "cetc331/Testing_CETC331.csv",
         "Bi et al. SODIndoorLoc. doi:10.1186/s43020-022-00086-y.",
+        "cetc331/access_points.csv",
     ),
     "walks": Dataset(
         "Mall walks",

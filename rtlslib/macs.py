@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 
 from rtlslib.errors import InputError
@@ -34,6 +34,15 @@ def resolve(suffix: str, aps: Iterable[str]) -> str:
         raise InputError(f"{suffix!r} fits several APs ({', '.join(matches[:4])}); give more of it")
     nearest = max(names, key=lambda ap: SequenceMatcher(None, wanted, ap[-len(wanted) :]).ratio())
     raise InputError(f"the training data has no AP {suffix!r}; did you mean {nearest!r}?")
+
+
+def dropped(aps: Sequence[str], keep: Sequence[str], drop: Sequence[str]) -> tuple[str, ...]:
+    """The APs that are left out by keeping some (or all, if none is named) and dropping others."""
+    kept = {resolve(suffix, aps) for suffix in keep} or set(aps)
+    kept -= {resolve(suffix, aps) for suffix in drop}
+    if not kept:
+        raise InputError("no AP is left")
+    return tuple(sorted(set(aps) - kept))
 
 
 def short_names(aps: Iterable[str]) -> dict[str, str]:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from rtlslib.summaries import position_means, scatter
 from rtlslib.survey import Survey
+from rtlslib.twins import find_twins
 
 _HOTSPOT_NAME = (
     r"iphone|ipad|androidap|android[ _-]?(hotspot|share)|galaxy[ _-]?([asmjz] ?\d|note|tab|z\b)"
@@ -56,7 +57,9 @@ SIGNS: dict[str, Callable[[Survey, pd.DataFrame], Iterable[str]]] = {
     "very weak everywhere": _very_weak,
     "unstable at one point": _unstable,
 }
-SELECTIONS = {"none": [], "mobile": list(SIGNS)[:2], "all": list(SIGNS)}
+_TWIN = "another MAC of the same router"
+_TESTS = SIGNS | {_TWIN: lambda survey, _: find_twins(survey)}
+SELECTIONS = {"none": [], "mobile": list(SIGNS)[:2], "all": list(SIGNS), "routers": [_TWIN]}
 
 
 def suspect_aps(survey: Survey, signs: Iterable[str] = tuple(SIGNS)) -> pd.Series:
@@ -65,5 +68,5 @@ def suspect_aps(survey: Survey, signs: Iterable[str] = tuple(SIGNS)) -> pd.Serie
     if signs := list(signs):
         means = position_means(survey)
         for sign in signs:
-            reasons = dict.fromkeys(SIGNS[sign](survey, means), sign) | reasons
+            reasons = dict.fromkeys(_TESTS[sign](survey, means), sign) | reasons
     return pd.Series(reasons, dtype="str", name="reason").rename_axis("ap").sort_index()

@@ -1,15 +1,17 @@
 """Cross-validation that keeps near copies of a scan on one side of every split."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from rtlslib import metrics
+from rtlslib.cleaning import without_ad_hoc
 from rtlslib.errors import InputError, require
-from rtlslib.survey import Survey
+from rtlslib.survey import LABELS, Survey
 
 if TYPE_CHECKING:
     from rtlslib.models.base import Locator
@@ -65,6 +67,20 @@ def splits(
 def _each_fold(fold: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     for held in np.unique(fold[fold >= 0]):
         yield np.flatnonzero((fold != held) & (fold >= 0)), np.flatnonzero(fold == held)
+
+
+def as_queries(test: Survey, train: Survey, average: bool = False) -> Survey:
+    """The labelled scans of a test set, once it is clear that they can be scored."""
+    test = without_ad_hoc(test)
+    if not set(test.aps) & set(train.aps):
+        raise InputError("the test set shares no AP with the survey")
+    if not (test.has("x") and train.has("x")) and not any(
+        test.has(name) and train.has(name) for name in LABELS
+    ):
+        raise InputError("the test set has none of the survey's labels to be scored against")
+    if test.has("x") and train.has("x") and test.degrees != train.degrees:
+        raise InputError("one survey is in degrees and the other in metres")
+    return test.average() if average else test.take(test.position_ids >= 0)
 
 
 @dataclass(frozen=True)
@@ -124,12 +140,9 @@ class Folds:
             raise InputError("the fold table puts the survey's positions in fewer than two folds")
         return cls(survey, list(_each_fold(fold)), np.flatnonzero(asked))
 
-    @property
+    @cached_property
     def queries(self) -> Survey:
         return self.survey.take(self.asked)
-
-    def keep(self, aps: Iterable[str]) -> "Folds":
-        return replace(self, survey=self.survey.keep(aps))
 
     def __iter__(self) -> Iterator[tuple[Survey, Survey, np.ndarray]]:
         """Each fold's training survey, its queries, and their rows in `queries`."""

@@ -26,6 +26,12 @@ def to_csv(table: pd.DataFrame, header: bool = True) -> str:
     return table.assign(**safe).to_csv(index=False, header=header, lineterminator="\n")
 
 
+def estimates_csv(estimates: pd.DataFrame, header: bool = True) -> str:
+    """Estimates to the millimetre."""
+    digits = 8 if estimates.attrs.get("degrees") else 3
+    return to_csv(estimates.round({"x": digits, "y": digits, "radius": 3}), header)
+
+
 def long_table(survey: Survey) -> pd.DataFrame:
     """A row a reading. A scan that heard nothing keeps one row, with no AP."""
     scans = survey.scans.rename_axis("scan").reset_index()

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from rtlslib import geo
+from rtlslib import geo, macs
 from rtlslib.cleaning import without_ad_hoc
 from rtlslib.condensing import CONDENSERS
 from rtlslib.errors import InputError, require
@@ -21,13 +21,15 @@ ESTIMATE_COLUMNS = ("x", "y", "floor", "building", "room", "radius")
 class Locator:
     """Follows scikit-learn's conventions, without the second that importing it takes.
 
-    `select` leaves out suspect APs ("none", "mobile" or "all") and `condense` shrinks the survey
-    ("none", "means", "repeats" or "misfits"); both are learnt in `fit`, so inside any fold.
+    `drop` names APs to leave out. `select` finds more ("none", "mobile", "all" or "routers") and
+    `condense` shrinks the survey ("none", "means", "repeats" or "misfits"); both are learnt in
+    `fit`, so inside any fold.
 
     A subclass writes `_fit` and `_locate`, both in metres, and keeps what it learns in attributes
     that end in an underscore: those are what a model file stores.
     """
 
+    drop: tuple[str, ...] = ()
     select: str = "none"
     condense: str = "none"
 
@@ -57,12 +59,14 @@ class Locator:
         self._forget(fitted_too=True)
         self.centre_ = survey.centre
         self.degrees_ = survey.degrees
-        survey = _usable(without_ad_hoc(survey).in_metres(self.centre_))
+        unwanted = {macs.canonical(ap): "asked for" for ap in self.drop}
+        survey = without_ad_hoc(survey).in_metres(self.centre_)
+        survey = _usable(survey.drop(unwanted) if unwanted else survey)
         suspects = suspect_aps(survey, SELECTIONS[self.select])
         if len(suspects) == len(survey.aps):
             suspects = suspects.iloc[:0]  # poor evidence is better than none
-        self.dropped_: dict[str, str] = suspects.to_dict()
-        if self.dropped_:
+        self.dropped_: dict[str, str] = unwanted | suspects.to_dict()
+        if len(suspects):
             survey = _usable(survey.drop(self.dropped_))
         if survey.sensors is not None:
             from rtlslib.tracking import walk_map
@@ -80,6 +84,8 @@ class Locator:
 
     def check(self) -> None:
         """Refuse parameters that make no sense."""
+        if isinstance(self.drop, str):
+            raise InputError(f"drop takes several full AP names, such as ({self.drop!r},)")
         require("select", self.select, SELECTIONS)
         require("condense", self.condense, CONDENSERS)
 

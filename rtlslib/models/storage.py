@@ -12,10 +12,9 @@ from scipy import sparse
 
 import rtlslib
 from rtlslib.errors import InputError
-from rtlslib.files import replacing
+from rtlslib.files import check_size, replacing
 from rtlslib.models import METHODS, locator
 from rtlslib.models.base import Locator
-from rtlslib.readers.source import check_size
 from rtlslib.survey import Survey
 
 VERSION = 1

@@ -15,9 +15,10 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from rtlslib.errors import InputError
+from rtlslib.files import check_size
 from rtlslib.readers.cells import BadCell
 from rtlslib.readers.columns import usual_role
-from rtlslib.readers.source import File, check_size
+from rtlslib.readers.source import File
 
 _TITLE_ROWS = 50  # how far down the header may be
 _UNIT_CELL = r"[(\[]?(dbm|db|m|s|ms|mhz|deg|°|utc|-|text|units?)?[)\]]?"

@@ -5,24 +5,22 @@ import gzip
 import io
 import logging
 import lzma
-import re
 import zipfile
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from rtlslib.errors import InputError
+from rtlslib.files import MAX_BYTES, check_size, may_be_survey, survey_files
 
-MAX_BYTES = 2**30  # after unpacking; 25 times UJIIndoorLoc
 _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
 _DAMAGED = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
-_SURVEY_NAME = re.compile(r"\.(csv|tsv|txt|trace|jsons|jsonl|mat|xlsx|parquet|gz|bz2|xz)$", re.I)
 
 
 @dataclass(frozen=True)
@@ -47,25 +45,12 @@ class File:
         return f"{note.capitalize()}."
 
 
-def check_size(size: int, name: object) -> None:
-    if size > MAX_BYTES:
-        raise InputError(f"{name}: holds more than the limit of {MAX_BYTES / 2**30:g} GiB")
-
-
-def members(folder: Path) -> list[Path]:
-    """The files below a folder that may be surveys."""
-    found = (path for path in folder.rglob("*") if path.is_file())
-    return sorted(path for path in found if _may_be_survey(path.relative_to(folder).as_posix()))
-
-
 def unpack(path: Path) -> list[File]:
     """The file itself, or the survey files in a folder or an archive."""
     if not path.exists():
         raise InputError(f"{path}: no such file")
-    paths = members(path) if path.is_dir() else [path]
-    check_size(sum(each.stat().st_size for each in paths), path)
     files: list[File] = []
-    for each in paths:
+    for each in survey_files(path):
         try:
             files += _opened(File(str(each), each.read_bytes()), sum(len(f.data) for f in files))
         except _DAMAGED as error:
@@ -88,10 +73,5 @@ def _opened(file: File, used: int) -> list[File]:
         names = sorted(name for name in archive.namelist() if not name.endswith("/"))
         if "xl/workbook.xml" in names:
             return [file]
-        wanted = names if len(names) == 1 else filter(_may_be_survey, names)
+        wanted = names if len(names) == 1 else filter(may_be_survey, names)
         return [File(f"{file.name}/{name}", archive.read(name)) for name in wanted]
-
-
-def _may_be_survey(name: str) -> bool:
-    hidden = any(part.startswith((".", "__", "~$")) for part in PurePosixPath(name).parts)
-    return bool(_SURVEY_NAME.search(name)) and not hidden

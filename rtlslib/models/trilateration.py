@@ -1,0 +1,36 @@
+"""The point whose distances to the access points best explain a scan."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from rtlslib.models.beacon import BeaconLocator
+from rtlslib.propagation import PARAMETERS, centroids, floors_apart, path_loss, robust_fit
+
+_LEEWAY = np.array([15.0, 15.0])  # metres; settles a scan that hears only one or two APs
+_STARTS = np.array([(east, north) for east in (0, -3, 3, -7, 7) for north in (0, -3, 3, -7, 7)])
+
+
+@dataclass(eq=False)
+class TrilaterationLocator(BeaconLocator):
+    """Robust least squares on each AP's fitted path loss, on the strongest AP's floor."""
+
+    def _refine(self, found: pd.DataFrame, dbm: sparse.csr_array) -> pd.DataFrame:
+        scan = np.repeat(np.arange(len(found)), np.diff(dbm.indptr))
+        sites = self.sites_.iloc[dbm.indices]
+        aps, apart = sites[PARAMETERS].to_numpy(float), floors_apart(sites, found.iloc[scan])
+
+        def model(xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            expected, slopes = path_loss(aps, xy, apart)
+            return expected, -slopes[:, :2]
+
+        def misfit(xy: np.ndarray) -> np.ndarray:
+            return np.bincount(scan, np.abs(dbm.data - model(xy[scan])[0]), len(found))
+
+        # APs that stand in a row leave a mirror image of the answer, so the start matters.
+        centre = centroids(scan, aps[:, :2], dbm.data, len(found))
+        start = centre + _STARTS[np.argmin([misfit(centre + shift) for shift in _STARTS], axis=0)]
+        xy = robust_fit(model, dbm.data, scan, start, _LEEWAY)
+        return found.assign(x=xy[:, 0], y=xy[:, 1])
