@@ -1,0 +1,26 @@
+title: "Locating by Wi-Fi at the University of Mannheim: which access points, and which method?"
+dataset: mannheim
+access_points: ../mannheim/access_points.csv
+most_heard: 7
+
+# The protocol of Nolan and Lang, on the folds and headings that the published run drew.
+average: true
+fold_file: ../mannheim/study_folds.csv
+protocol: corrected
+knn: {headings: 3, metric: euclidean, representation: positive, weights: uniform}
+
+configurations:
+  "e1:c0": {drop: ["dd:cd"]}
+  "dd:cd": {drop: ["e1:c0"]}
+  both: {}
+  both, weighted: {weights: inverse}
+  both, Manhattan: {metric: manhattan}
+
+explore:
+  points: [[2, 12], [24, 4]]
+  compare: ["e1:c0", "dd:cd"]
+
+notebooks: [07_replication.ipynb]
+references:
+  - "Conant. Case Study 2: Real-Time Location System. Quantifying the World, 2020."
+  - "Nolan and Lang. Data Science in R, chapter 1. 2015."

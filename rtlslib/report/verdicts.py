@@ -1,0 +1,260 @@
+"""Rankings, paired comparisons and the recommendation: the words follow from the numbers."""
+
+import shlex
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import pandas as pd
+
+from rtlslib import metrics
+from rtlslib.report.case import EVERY_AP, Case
+from rtlslib.report.show import count, listing, text
+from rtlslib.report.trials import Trial
+from rtlslib.selection import SELECTIONS
+
+HEADERS = {
+    "mean_error": "mean (m)",
+    "median_error": "median (m)",
+    "p75_error": "75% (m)",
+    "p95_error": "95% (m)",
+    "cv_mean_error": "CV mean (m)",
+    "cv_sse": "CV SSE",
+    "test_sse": "test SSE",
+    "floor_hit": "floor",
+    "building_hit": "building",
+    "room_hit": "room",
+    "radius_hit": "within radius",
+}
+FORMATS = {header: ".1%" for name, header in HEADERS.items() if name.endswith("_hit")}
+FORMATS |= {"CV SSE": ",.1f", "test SSE": ",.1f", "k": ".0f"}
+METRIC_NAMES = {
+    "euclidean": "Euclidean",
+    "manhattan": "Manhattan",
+    "cosine": "cosine",
+    "sorensen": "Sørensen",
+}
+_WEIGHT_NAMES = {"uniform": "equal", "inverse": "1/d", "inverse-square": "1/d²"}
+
+
+def settings_in_words(knn: dict[str, Any]) -> str:
+    return (
+        f"the {METRIC_NAMES[knn['metric']]} distance, the {knn['representation']} representation "
+        f"and {_WEIGHT_NAMES[knn['weights']]} weights"
+    )
+
+
+def outcome(case: Case, row: dict[str, Any]) -> str:
+    """A results row as the end of a sentence, such as "a mean error of 2.10 m on the test set"."""
+    parts = [
+        f"the right {name} {row[f'{name}_hit']:.1%} of the time"
+        for name in ("floor", "room")
+        if case.train.varies(name) and f"{name}_hit" in row
+    ]
+    if "mean_error" in row:
+        sse = f" (SSE {row['test_sse']:,.1f} m²)" if case.study.average and row["test_sse"] else ""
+        parts.insert(0, f"a mean error of {row['mean_error']:.2f} m{sse}")
+    return f"{' and '.join(parts) or 'no score'} {where_scored(case)}"
+
+
+def unit(case: Case) -> tuple[str, str, int]:
+    """What the loss is called, its unit, and the factor that converts to that unit."""
+    if case.train.has("x") and case.scored.has("x"):
+        return "mean error", "m", 1
+    return "share of wrong answers", "%", 100
+
+
+def amount(case: Case, loss: float) -> str:
+    _, symbol, factor = unit(case)
+    return f"{loss:.2f} m" if symbol == "m" else f"{loss * factor:.1f}%"
+
+
+def where_scored(case: Case) -> str:
+    return "in cross-validation" if case.queries is None else "on the test set"
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One trial's mean loss less another's on the same scans, with a 95% interval."""
+
+    mean: float
+    low: float
+    high: float
+
+    @classmethod
+    def between(
+        cls, case: Case, one: Trial, other: Trial, held_out: bool = False, power: int = 1
+    ) -> "Difference":
+        a, b = (trial.cv_loss(case) if held_out else trial.loss(case) for trial in (one, other))
+        groups = case.groups(case.folds.queries if held_out else case.scored)[a.index]
+        gap = a.to_numpy() ** power - b.to_numpy() ** power
+        return cls(float(pd.Series(gap).mean()), *metrics.interval(gap, groups))
+
+    @property
+    def clear(self) -> bool:
+        return self.low > 0 or self.high < 0
+
+    def cell(self, factor: float = 1, digits: int = 2) -> str:
+        mean, low, high = (f"{value * factor:+,.{digits}f}" for value in vars(self).values())
+        return f"{mean} ({low} to {high})"
+
+    def in_words(self, case: Case) -> str:
+        """Completes a sentence such as "A is ..."."""
+        if self.low == self.high == 0:
+            return "no different"
+        _, symbol, factor = unit(case)
+        size = f"{abs(self.mean) * factor:.2f} {'m' if symbol == 'm' else 'percentage points'}"
+        span = f"95% interval {self.low * factor:+.2f} to {self.high * factor:+.2f}"
+        verdict = "which is more than noise" if self.clear else "which could be noise"
+        return f"{size} {'better' if self.mean < 0 else 'worse'} ({span}), {verdict}"
+
+
+def ranking(case: Case, trials: list[Trial]) -> pd.DataFrame:
+    """The trials by their mean loss, best first, each with its interval and its scores."""
+    rows = {}
+    for trial in trials:
+        loss, factor = trial.loss(case), unit(case)[2]
+        low, high = metrics.interval(loss * factor, case.groups(case.scored)[loss.index])
+        rows[trial.name] = {"mean": loss.mean() * factor, "low": low, "high": high} | trial.row(
+            case
+        )
+    return pd.DataFrame.from_dict(rows, orient="index").sort_values("mean", kind="stable")
+
+
+def scores_table(case: Case, rows: pd.DataFrame, *columns: str) -> pd.DataFrame:
+    """These columns of results rows, and the hit rates that can be other than 100%."""
+    hits = [f"{name}_hit" for name in ("building", "floor", "room") if case.train.varies(name)]
+    # Over thousands of scans an SSE is a huge number that says less than the mean does.
+    shown = [name for name in columns if case.study.average or "sse" not in name]
+    return rows.filter([*shown, *hits]).rename(columns=HEADERS).rename_axis("model")
+
+
+def ranked_table(case: Case, ranked: pd.DataFrame) -> pd.DataFrame:
+    rows = ranked.assign(
+        **{"95% interval": [f"{r.low:.2f} to {r.high:.2f}" for r in ranked.itertuples()]}
+    )
+    held_out = [] if case.queries is None else ["cv_mean_error"]
+    if unit(case)[1] != "m":
+        return scores_table(case, rows, "k")
+    return scores_table(
+        case, rows, "k", "mean_error", "95% interval", "median_error", "p95_error", *held_out
+    )
+
+
+def by_configuration(case: Case, trials: list[Trial], method: str) -> list[Trial]:
+    """One trial of this method for each configuration: the first of any sweep."""
+    first: dict[str, Trial] = {}
+    for trial in trials:
+        if trial.method == method and (
+            method != "knn" or trial.configuration in case.configurations
+        ):
+            first.setdefault(trial.configuration, trial)
+    return list(first.values())
+
+
+def leaders(case: Case, trials: list[Trial]) -> list[Trial]:
+    """The trial of each method that does best in cross-validation."""
+    methods = dict.fromkeys(trial.method for trial in trials)
+    return [best_held_out(case, [t for t in trials if t.method == method]) for method in methods]
+
+
+def best_held_out(case: Case, trials: list[Trial]) -> Trial:
+    return min(trials, key=lambda trial: round(trial.cv_loss(case).mean(), 9))
+
+
+def recommend(case: Case, trials: list[Trial]) -> Trial:
+    """The best radio map, unless cross-validation clearly favours another trial.
+
+    Test labels take no part. The benefit of the doubt goes to the radio map because the best of
+    many kNN settings is partly lucky, and because it copes with another phone.
+    """
+    best = best_held_out(case, trials)
+    if maps := [trial for trial in trials if trial.method == "radiomap"]:
+        default = best_held_out(case, maps)
+        return best if Difference.between(case, best, default, held_out=True).clear else default
+    return best
+
+
+def pairs(case: Case, trials: list[Trial]) -> pd.DataFrame:
+    """Paired differences: all pairs of a few trials, or each of many against the best."""
+    best = best_held_out(case, trials)
+    chosen = (
+        combinations(trials[::-1], 2)
+        if len(trials) <= 5
+        else ((t, best) for t in trials if t is not best)
+    )
+    name, symbol, factor = unit(case)
+    rows = []
+    for one, other in chosen:
+        found = {"CV": Difference.between(case, one, other, held_out=True)}
+        if case.queries is not None:
+            found["test"] = Difference.between(case, one, other)
+        row = {"first": one.configuration, "second": other.configuration}
+        row |= {f"{side} {name} ({symbol})": gap.cell(factor) for side, gap in found.items()}
+        if case.queries is not None and symbol == "m" and case.study.average:
+            found["test SSE"] = Difference.between(case, one, other, power=2)
+            row["test SSE"] = found["test SSE"].cell(len(case.queries), 0)
+        rows.append(row | {"beyond noise": ", ".join(k for k in found if found[k].clear) or "no"})
+    return pd.DataFrame(rows)
+
+
+def which_aps(case: Case, trials: list[Trial]) -> str:
+    """Which of these configurations of one method is best, and how sure that is."""
+    best = best_held_out(case, trials)
+    others = [trial for trial in trials if trial is not best]
+
+    def beaten(held_out: bool) -> str:
+        gaps = {t.configuration: Difference.between(case, best, t, held_out) for t in others}
+        behind = [name for name, gap in gaps.items() if gap.high < 0]
+        ahead = [name for name, gap in gaps.items() if gap.low > 0]
+        if ahead:
+            return f"it is clearly behind {quoted(ahead)}"
+        return f"it is clearly ahead of {quoted(behind)}" if behind else "no gap is more than noise"
+
+    words = f"cross-validation favours {quoted([best.configuration])}, and there {beaten(True)}."
+    if case.queries is None:
+        return words
+    tested = min(trials, key=lambda trial: round(trial.loss(case).mean(), 9))
+    agreement = "agrees" if tested is best else f"favours {quoted([tested.configuration])} instead"
+    closing = beaten(False).replace("it is", f"{quoted([best.configuration])} is", 1)
+    return f"{words} The test set {agreement}, and there {closing}."
+
+
+def quoted(names: list[str]) -> str:
+    marked = [f"“{text(name)}”" for name in names[:5]] + [f"{len(names) - 5} more"] * (
+        len(names) > 5
+    )
+    return " and ".join(filter(None, [", ".join(marked[:-1]), marked[-1]]))
+
+
+def _left_out(case: Case, trial: Trial) -> list[str]:
+    trimmed = [] if trial.configuration == EVERY_AP else case.with_every_ap.aps[len(case.aps) :]
+    return [*trial.params.get("drop", ()), *trimmed]
+
+
+def ap_advice(case: Case, trial: Trial, suspects: pd.Series) -> list[str]:
+    """Which APs the recommended model does without."""
+    select = trial.params.get("select", "mobile" if trial.method == "radiomap" else "none")
+    found = suspects[suspects.isin(SELECTIONS[select])]
+    groups = {reason: list(each.index) for reason, each in found.groupby(found)}
+    groups |= {"another MAC of the same router": list(case.twins)} if select == "routers" else {}
+    groups |= {"not in this configuration": _left_out(case, trial)}
+    advice = [
+        f"Drop {listing(map(case.short.get, aps), most=5)} ({reason})."
+        for reason, aps in groups.items()
+        if aps
+    ]
+    if len(suspects) > len(found):
+        kept = count(len(suspects) - len(found), "suspect AP")
+        advice.append(f"The recommended model keeps {'the other ' * bool(len(found))}{kept}.")
+    return advice or ["Keep them all."]
+
+
+def fit_command(case: Case, trial: Trial) -> str:
+    """The command line that fits this trial's model."""
+    params = trial.params | {"drop": [case.short[ap] for ap in _left_out(case, trial)]}
+    words = ["rtls", "fit", "SURVEY", "-o", "MODEL", "--method", trial.method]
+    for name, value in params.items():
+        if value:
+            words += ["--set", f"{name}={','.join(value) if isinstance(value, list) else value}"]
+    return " ".join(shlex.join(words).split())

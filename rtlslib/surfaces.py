@@ -1,0 +1,48 @@
+"""An AP's mean signal as a smooth surface over the surveyed area."""
+
+import numpy as np
+import pandas as pd
+
+_MOST_POINTS = 300  # a spline's cost grows with the cube of this
+_PIXELS = 140
+
+
+def signal_surface(means: pd.DataFrame) -> tuple[np.ndarray, tuple[float, float, float, float]]:
+    """A thin-plate spline through x, y and dbm, and its extent; NaN away from the points.
+
+    Five-fold cross-validation chooses the smoothing.
+    """
+    from scipy.interpolate import RBFInterpolator
+    from scipy.spatial import KDTree
+
+    tree = KDTree(everywhere := means[["x", "y"]].to_numpy())
+    size = np.ptp(everywhere, axis=0).max()
+    reach = max(np.median(tree.query(everywhere, [2])[0]), size / 35)
+    sample = means.sample(min(len(means), _MOST_POINTS), random_state=0)
+    # A trace of jitter keeps the fit solvable where all points lie along one corridor.
+    jitter = np.random.default_rng(0).normal(0, 1e-3, (len(sample), 2))
+    points, dbm = (
+        (sample[["x", "y"]].to_numpy() - tree.mins) / reach + jitter,
+        sample["dbm"].to_numpy(),
+    )
+    fold = np.arange(len(sample)) % 5
+
+    def held_out_error(smoothing: float) -> float:
+        splines = (
+            RBFInterpolator(points[fold != f], dbm[fold != f], smoothing=smoothing)
+            for f in range(5)
+        )
+        return sum(
+            ((fit(points[fold == f]) - dbm[fold == f]) ** 2).sum() for f, fit in enumerate(splines)
+        )
+
+    spline = RBFInterpolator(
+        points, dbm, smoothing=min((0.1, 1, 10, 100, 1000), key=held_out_error)
+    )
+    low, high = tree.mins - reach, tree.maxes + reach
+    xs, ys = (np.arange(a, b, (size + 2 * reach) / _PIXELS) for a, b in zip(low, high, strict=True))
+    grid = np.stack(np.meshgrid(xs, ys), axis=-1)
+    surface = np.full(grid.shape[:2], np.nan)
+    surveyed = tree.query(grid)[0] <= reach
+    surface[surveyed] = spline((grid[surveyed] - tree.mins) / reach).clip(dbm.min(), dbm.max())
+    return surface, (xs[0], xs[-1], ys[0], ys[-1])
