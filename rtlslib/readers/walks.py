@@ -146,7 +146,7 @@ class _Log:
             self.notes.append(
                 f"{(~signal).sum():,} readings are no signal in dBm and are left out."
             )
-        self.stale = int((age > STALE_AFTER).sum())
+        self.stale = int((age[np.isfinite(age)] > STALE_AFTER).sum())
         kept = signal & (age <= STALE_AFTER)
         return times, {name: column[kept] for name, column in heard.items()}
 

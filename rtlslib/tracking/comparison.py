@@ -21,13 +21,19 @@ def held_out_tracks(
 ) -> dict[tuple[str, str], pd.DataFrame]:
     """Out-of-fold estimates by variant and mode, to be scored against `folds.queries`.
 
-    ("each scan alone", "live") holds the locator's own. The model is fitted once a fold.
+    Two baselines come first, both "live": the locator's own estimates, and those with the Wi-Fi
+    map that tracking learns from walks, but no motion. The model is fitted once a fold.
     """
     parts: dict[tuple[str, str], list] = {}
     for train, held, rows in folds:
         fitted = model.clone().fit(train)
-        tables = {("each scan alone", "live"): fitted.predict(held)}
-        tracks = Tracker(fitted).compare(held, list(variants.values()), smooth=True)
+        tracker = Tracker(fitted)
+        strangers = held.assign(user=range(len(held)))  # each scan is a track of its own
+        tables = {
+            ("each scan alone", "live"): fitted.predict(held),
+            ("each scan alone, with the walks' map", "live"): tracker.update(strangers),
+        }
+        tracks = tracker.replay(held, variants.values(), smooth=True)
         for name, modes in zip(variants, tracks, strict=True):
             tables |= {(name, mode): table for mode, table in modes.items()}
         for key, table in tables.items():

@@ -1,6 +1,6 @@
 """A Bayes filter on small grids that follow the belief, so a campus costs no more than a room."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +21,8 @@ class Patch(NamedTuple):
     level: Level
     grid: Grid
     mass: np.ndarray  # the probability of each gait, x and y
-    likelihood: np.ndarray  # of the latest scan at each x and y
+    likelihood: np.ndarray  # of the latest scan at each x and y, relative to the whole belief's
+    landing: np.ndarray  # the chance that a lost device turns up at each x and y
 
 
 Belief = list[Patch]
@@ -30,10 +31,10 @@ Belief = list[Patch]
 def advance(
     belief: Belief,
     motion: Motion,
-    boxes: Iterable[tuple[Level, Box]],
+    boxes: list[tuple[Level, Box]],
     likelihood: Callable[[Level, Grid], np.ndarray],
 ) -> Belief:
-    """Move the belief and weigh it by a scan, where it arrives and within the scan's `boxes`."""
+    """Move the belief and weigh it by a scan. A lost device is looked for in the scan's `boxes`."""
     margin = 3 * np.sqrt(motion.variances.max())
     reached = [
         (patch.level, Box.around(patch.grid.corners[:, None] + motion.shifts, margin))
@@ -44,12 +45,16 @@ def advance(
     for level, box in _merged([*reached, *boxes]):
         grid = box.grid(_FINEST, _MOST_CELLS)
         weights = likelihood(level, grid)
-        mass = _anywhere(motion, grid) * np.ones(weights.shape)
+        landing = np.zeros(weights.shape, np.float32)
+        for on, wanted in boxes:
+            if on == level:
+                landing[grid.within(wanted)] = grid.spacing**2 / AREA
+        mass = motion.lost * motion.odds[:, None, None] * landing
         for patch, (_, reach), source in zip(belief, reached, switched, strict=True):
             if reach.meets(box) and (chance := _stairs(patch.level, level, motion)):
                 across, up = _kernels(patch.grid, grid, motion)
                 mass += chance * across @ source @ up.mT
-        patches.append(Patch(level, grid, mass * weights, weights))
+        patches.append(Patch(level, grid, mass * weights, weights, landing))
     return _pruned(patches)
 
 
@@ -59,9 +64,8 @@ def smooth(beliefs: list[Belief], motions: list[Motion]) -> list[Belief]:
     support = [np.ones(patch.mass.shape) for patch in beliefs[-1]]
     for now, then, motion in zip(beliefs[-2::-1], beliefs[:0:-1], motions[:0:-1], strict=True):
         ahead = [each * patch.likelihood for each, patch in zip(support, then, strict=True)]
-        anywhere = sum(
-            (_anywhere(motion, p.grid) * a).sum() for p, a in zip(then, ahead, strict=True)
-        )
+        landed = sum((p.landing * a).sum(axis=(1, 2)) for p, a in zip(then, ahead, strict=True))
+        anywhere = motion.lost * motion.odds @ landed
         support = []
         for patch in now:
             carried = np.zeros(patch.mass.shape)
@@ -96,8 +100,9 @@ def locate(belief: Belief) -> tuple[Level, complex, float]:
     return level, centre, np.interp(0.9 * mass.sum(), mass[order].cumsum(), distances[order])
 
 
-def _anywhere(motion: Motion, grid: Grid) -> np.ndarray:
-    return motion.odds[:, None, None] * (motion.lost * grid.spacing**2 / AREA)
+def was_lost(belief: Belief, motion: Motion) -> float:
+    """The chance, now that the scan is in, that the device did not get here by moving."""
+    return motion.lost * sum((patch.landing * patch.likelihood).sum() for patch in belief)
 
 
 def _stairs(source: Level, target: Level, motion: Motion) -> float:
@@ -133,9 +138,11 @@ def _pruned(patches: Belief) -> Belief:
     densities = [patch.mass.sum(axis=0) / patch.grid.spacing**2 for patch in patches]
     least, total = _NEGLIGIBLE * max(map(np.max, densities)), sum(p.mass.sum() for p in patches)
     kept = []
-    for (level, grid, mass, weights), density in zip(patches, densities, strict=True):
+    for (level, grid, mass, weights, landing), density in zip(patches, densities, strict=True):
         if density.max() >= least:
             grid, across, up = grid.crop(density >= least)
             mass = (mass[:, across, up] / total).astype(np.float32)
-            kept.append(Patch(level, grid, mass, weights[across, up].copy()))
+            kept.append(
+                Patch(level, grid, mass, weights[across, up] / total, landing[across, up].copy())
+            )
     return kept

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rtlslib.tracking.plane import Box, Grid, Level, bell, points_of, rows_by_level
+from rtlslib.tracking.plane import Box, Grid, Level, points_of, rows_by_level
 
 PARTS = ["horizontal", "vertical"]
-_BLUR = 1.2  # metres; surveyed positions are no better
-_PRIOR = 0.5  # samples that say "the usual field", added everywhere
+_BLUR = 0.9  # metres; surveyed positions are no better
+_PRIOR = 1.0  # samples that say "the usual field", added everywhere
 _WEIGHT = 0.3  # of one step's evidence: the next step feels much the same field
-_OUTLIERS = 0.1
+_OUTLIERS = 0.1  # the share of steps that feel a passing disturbance
 _LEAST_PAIRS = 30  # fewer steps on another walk's path say nothing of how well the field repeats
 
 
@@ -69,19 +69,23 @@ class MagneticMap:
                 misfit = ((felt[:, None, None] - expected) ** 2 / variance + np.log(variance)).sum(
                     0
                 )
-                ratio = ratio * (_OUTLIERS + np.exp((felt @ felt - misfit) / 2))
-        return (ratio / (1 + _OUTLIERS) ** np.isfinite(scores).all(axis=1).sum()) ** _WEIGHT
+                ratio = ratio * (_OUTLIERS + (1 - _OUTLIERS) * np.exp((felt @ felt - misfit) / 2))
+        return ratio**_WEIGHT
 
     def _raster(self, samples: pd.DataFrame) -> tuple[Grid, np.ndarray]:
         """The expected score of each part and its variance: 0 and 1 where nobody has walked."""
-        points = points_of(samples)
-        grid = Box.around(points, 6 * _BLUR).grid(1.0, 1000)
-        across = bell(grid.xs[:, None] - points.real, _BLUR**2)
-        up = bell(grid.ys - points.imag[:, None], _BLUR**2)
-        count = across @ up
-        trust = self.trust[:, None, None]
+        from scipy.ndimage import gaussian_filter
+
+        grid = Box.around(points_of(samples), 6 * _BLUR).grid(0.5, 1000)
+        edges = [np.r_[axis, np.inf] - grid.spacing / 2 for axis in (grid.xs, grid.ys)]
+        width = _BLUR / grid.spacing
+
+        def nearby(values: pd.Series | None) -> np.ndarray:
+            binned = np.histogram2d(samples["x"], samples["y"], edges, weights=values)[0]
+            return gaussian_filter(binned, width) * max(2 * np.pi * width**2, 1)
+
+        count, trust = nearby(None), self.trust[:, None, None]
         # Neighbouring samples share their errors, so many of them are worth little more than one.
-        known = np.sqrt(trust) * count / (count + _PRIOR)
-        sums = np.array([(across * samples[part].to_numpy()) @ up for part in PARTS])
-        expected = np.sqrt(trust) * sums / (count + _PRIOR)
-        return grid, np.array([expected, 1 - trust * known], np.float32)
+        share = np.sqrt(trust) / (count + _PRIOR)
+        expected = share * [nearby(samples[part]) for part in PARTS]
+        return grid, np.array([expected, 1 - trust * share * count], np.float32)

@@ -12,13 +12,14 @@ import numpy as np
 GAITS = 9
 _PACE = 1.1  # m/s
 _VELOCITIES = np.r_[0, _PACE * np.exp(2j * np.pi * np.arange(8) / 8)]
-_STILL_OR_WALKING = np.r_[0.36, np.full(8, 0.08)]
-_STRIDE_ERRORS = np.outer([0.75, 1, 1.2], np.exp(1j * np.radians([-14, 0, 14]))).ravel()
+_STILL_OR_WALKING = np.r_[0.2, np.full(8, 0.1)]
+_STRIDE_ERRORS = np.outer([0.9, 1, 1.12], np.exp(1j * np.radians([-12, 0, 12]))).ravel()
 _STRIDE_ODDS = np.outer([0.25, 0.5, 0.25], [0.25, 0.5, 0.25]).ravel()
 _LOST = 1e-3  # the chance, at any scan, that the track so far is wrong
-_STRIDE_MEMORY = 60.0
-_WALK_MEMORY = 10.0
-_CLIMB = 0.005
+_STRIDE_MEMORY = 60.0  # metres over which a stride and a compass error persist
+_STILL_MEMORY, _WALK_MEMORY = 30.0, 10.0  # seconds of standing, and of walking one way
+_GAP = 30.0  # seconds without a scan after which the track says little
+_CLIMB = 0.005  # changes of floor a second
 
 
 class Motion(NamedTuple):
@@ -32,11 +33,11 @@ class Motion(NamedTuple):
 
 def unsensed(elapsed: float) -> Motion:
     """A person who stands or walks for some seconds. A long gap leaves nothing known."""
-    walked = min(elapsed, 10.0)
-    shifts = _VELOCITIES * 10 * -np.expm1(-walked / 10)
-    variances = np.where(_VELOCITIES == 0, 0.03 * walked, 0.2 * walked + (0.35 * walked) ** 2)
-    kept = np.exp(-elapsed / np.where(_VELOCITIES == 0, 30, _WALK_MEMORY))
-    lost = 1 - (1 - _LOST) * np.exp(-((elapsed / 60) ** 2))
+    walked = min(elapsed, _GAP)
+    shifts = _VELOCITIES * _WALK_MEMORY * -np.expm1(-walked / _WALK_MEMORY)
+    variances = np.where(_VELOCITIES == 0, 0.03 * walked, 0.2 * walked + (0.3 * walked) ** 2)
+    kept = np.exp(-elapsed / np.where(_VELOCITIES == 0, _STILL_MEMORY, _WALK_MEMORY))
+    lost = 1 - (1 - _LOST) * np.exp(-((elapsed / _GAP) ** 2))
     switches = _switches(kept, _STILL_OR_WALKING)
     return Motion(shifts, variances, switches, _STILL_OR_WALKING, lost, _climb(elapsed))
 

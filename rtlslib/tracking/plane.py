@@ -68,12 +68,24 @@ class Grid(NamedTuple):
     spacing: float
 
     @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.xs), len(self.ys)
+
+    @property
     def points(self) -> np.ndarray:
         return self.xs[:, None] + 1j * self.ys
 
     @property
     def corners(self) -> np.ndarray:
         return self.xs[[0, -1]] + 1j * self.ys[[0, -1]]
+
+    def within(self, box: Box) -> tuple[slice, slice]:
+        """The cells that cover a box."""
+        across = np.searchsorted(
+            self.xs, [box.west - self.spacing / 2, box.east + self.spacing / 2]
+        )
+        up = np.searchsorted(self.ys, [box.south - self.spacing / 2, box.north + self.spacing / 2])
+        return slice(*across), slice(*up)
 
     def shifted(self, by: complex) -> "Grid":
         return Grid(self.xs + by.real, self.ys + by.imag, self.spacing)

@@ -1,7 +1,8 @@
 """What one scan's Wi-Fi says about where it was taken, whichever locator reads it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -9,15 +10,14 @@ import numpy as np
 from rtlslib.models.base import Locator
 from rtlslib.survey import LABELS, Survey
 from rtlslib.tracking.plane import LEVEL, Box, Grid, Level, bell, labels_of, points_of
-from rtlslib.tracking.signal_field import SignalField, fingerprints
+from rtlslib.tracking.signal_field import Match, SignalField
 
 AREA = 5000.0  # square metres that "anywhere" stands for
-_TAILS = ((0.75, 1.0), (0.2, 2.5), (0.05, 6.0))  # shares of an error, and their widths
-_WRONG_FLOOR = 0.02
-_ANYWHERE = 0.005
-_WEIGHT = 0.7  # of a scan's evidence: consecutive scans share much of their error
-_WEIGHT_BESIDE_FIELD = 0.15
-_CELL_BLUR = 1.5  # metres
+_TAILS = ((0.8, 1.0), (0.2, 2.5))  # shares of an error, and their widths
+_WRONG_FLOOR = 0.02  # the chance of the right spot on another floor
+_ANYWHERE = 0.005  # the chance that a guess is nowhere near
+_FAMILIAR = 14  # the power of a scan's familiarity that gives the locator's say beside the field
+_CELL_BLUR = 1.1  # metres by which a radio map's cells are widened
 _MOST_CELLS = 200
 
 
@@ -29,7 +29,7 @@ class Guess(NamedTuple):
     weights: np.ndarray
     radius: float  # that holds the truth nine times in ten; NaN if the locator cannot say
     status: str
-    fingerprint: np.ndarray | None
+    match: Match | None  # with the Wi-Fi map of a walked survey
 
 
 def guesses(model: Locator, survey: Survey, signals: SignalField | None) -> Iterator[Guess | None]:
@@ -38,11 +38,11 @@ def guesses(model: Locator, survey: Survey, signals: SignalField | None) -> Iter
     found = model._locate(survey)
     radius = np.asarray(found.get("radius", np.full(count, np.nan)), float)
     status = np.broadcast_to(found.get("status", "ok"), count)
-    prints = fingerprints(survey, signals.aps) if signals else None
+    matches = signals.matches(survey) if signals else repeat(None, count)
     odds = model.probability(survey).tocsr() if hasattr(model, "probability") else None
     places, total = (found, count) if odds is None else (model.cells_, odds.shape[1])  # type: ignore[attr-defined]
     points = points_of(places) if "x" in places else np.full(total, np.nan, complex)
-    for scan, known in enumerate(model.hears_known(survey)):
+    for scan, (known, match) in enumerate(zip(model.hears_known(survey), matches, strict=True)):
         rows, weights = np.array([scan]), np.ones(1)
         if odds is not None:
             entries = slice(*odds.indptr[scan : scan + 2])
@@ -57,7 +57,7 @@ def guesses(model: Locator, survey: Survey, signals: SignalField | None) -> Iter
             weights / weights.sum(),
             radius[scan],
             str(status[scan]),
-            None if prints is None else prints[[scan]].toarray()[0],
+            match,
         )
 
 
@@ -67,13 +67,13 @@ class Sighting:
 
     guess: Guess
     scatter: float  # metres along either axis, for a locator that gives one point and no radius
-    matches: dict[Level, tuple[Grid, np.ndarray]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        guess = self.guess
+        guess, self.match = self.guess, self.guess.match
         self.levels = [labels[: len(LEVEL)] for labels in guess.labels]
-        self.radius = guess.radius if guess.radius > 0 else 2.5 * self.scatter
-        self.blur = max(self.radius / 2.5, 0.5)
+        self.radius, self.blur = 4 * self.scatter, self.scatter
+        if guess.radius > 0:
+            self.radius, self.blur = guess.radius, max(guess.radius / 2.5, 0.5)
         if len(guess.points) > 1:  # the candidates' own spread says most of it
             self.blur = max(_CELL_BLUR, self.blur / 3)
 
@@ -85,8 +85,9 @@ class Sighting:
             if here.any():
                 near = np.abs(points - points[here][0]) < 40  # one box for all could be huge
                 yield level, Box.around(points[here & near], 4 * self.blur)
-        best = max((raster.max() for _, raster in self.matches.values()), default=0)
-        for level, (grid, raster) in self.matches.items():
+        rasters = self.match.rasters if self.match else {}
+        best = max((raster.max() for _, raster in rasters.values()), default=0)
+        for level, (grid, raster) in rasters.items():
             if (likely := raster >= best - 3).any():
                 yield level, Box.around(grid.crop(likely)[0].corners, grid.spacing)
 
@@ -94,19 +95,21 @@ class Sighting:
         points = self.guess.points
         same_building = np.array([other[0] == level[0] for other in self.levels])
         weights = self.guess.weights * np.where(self._on(level), 1, _WRONG_FLOOR * same_building)
-        density = np.full((len(grid.xs), len(grid.ys)), _ANYWHERE / AREA)
+        density = np.full(grid.shape, _ANYWHERE / AREA)
         for share, width in _TAILS:
             variance = max(width * self.blur, grid.spacing / 2) ** 2
             across = bell(grid.xs[:, None] - points.real, variance)
             up = bell(grid.ys - points.imag[:, None], variance)
             density += (across * (weights * share / (2 * np.pi * variance))) @ up
-        if not self.matches:
-            return density**_WEIGHT
-        match = 0.0
-        if level in self.matches:
-            mapped, raster = self.matches[level]
-            match = mapped.sample(raster, grid)
-        return density**_WEIGHT_BESIDE_FIELD * np.exp(match)
+        if not self.match:
+            return density
+        # The locator knows surveyed places best, but can only be wrong about the others.
+        weight = self.match.familiarity**_FAMILIAR
+        likelihood = density**weight
+        if level in self.match.rasters:
+            mapped, raster = self.match.rasters[level]
+            likelihood *= np.exp(mapped.sample(raster, grid) * (1 - weight))
+        return likelihood
 
     def _on(self, level: Level) -> np.ndarray:
         return np.array([other == level for other in self.levels])

@@ -5,8 +5,9 @@ Gaussian process carries each AP's trend out into the gaps, and a scan is matche
 cosine, which depends little on the phone's gain.
 """
 
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,19 +18,20 @@ from rtlslib.survey import Survey
 from rtlslib.tracking.plane import LEVEL, Box, Grid, Level, points_of, rows_by_level
 
 _RANGE = 18.0  # metres over which signals keep their trend
-_NOISE = 0.02  # of one scan, as a share of the field's variance
-_REACH = 25.0  # metres that the map extends beyond the walks
+_NOISE = 0.03  # of one scan, as a share of the field's variance
+_REACH = 45.0  # metres that the map extends beyond the walks
+_SPACING = 3.0  # metres between the cells at which the map is worked out
 _MOST_KNOTS = 800  # on a level; the work grows with their square
 _MOST_LEVELS = 3  # that a scan is compared with
-_SHARPNESS = 5.0
+_SHARPNESS = 5.0  # the likelihood falls with this power of one less the cosine
 _WEAKEST = -97.0  # dBm
 
 
 def fingerprints(survey: Survey, aps: pd.Index) -> sparse.csr_array:
-    """Squared signal levels, each scan scaled to length one."""
+    """Signal levels with the strong ones stressed, each scan scaled to length one."""
     levels = signals.above(survey.matrix(aps), _WEAKEST)
     scan = np.repeat(np.arange(len(survey)), np.diff(levels.indptr))
-    levels.data = levels.data**2 / np.sqrt(np.bincount(scan, levels.data**4))[scan]
+    levels.data = levels.data**2.5 / np.sqrt(np.bincount(scan, levels.data**5))[scan]
     return levels
 
 
@@ -51,6 +53,11 @@ def learn(survey: Survey) -> dict[str, Any]:
     }
 
 
+class Match(NamedTuple):
+    rasters: dict[Level, tuple[Grid, np.ndarray]]  # a scan's log-likelihood on its likely levels
+    familiarity: float  # its cosine with the surveyed fingerprint that is most like it
+
+
 class SignalField:
     def __init__(self, aps: list[str], knots: pd.DataFrame, prints: sparse.csr_array) -> None:
         self.aps, self.prints = pd.Index(aps), prints
@@ -59,21 +66,27 @@ class SignalField:
             level: _Floor(knots.iloc[rows], prints[rows]) for level, rows in self.rows.items()
         }
 
-    def match(self, fingerprint: np.ndarray) -> dict[Level, tuple[Grid, np.ndarray]]:
-        """A raster of the scan's log-likelihood on each level that it may come from."""
-        likeness = self.prints @ fingerprint.astype(np.float32)
+    def matches(self, survey: Survey) -> Iterator[Match | None]:
+        """One for each scan; None for a scan too faint to have a fingerprint."""
+        heard = fingerprints(survey, self.aps).astype(np.float32)
+        for scan in range(len(survey)):
+            likeness = self.prints @ heard[[scan]].toarray()[0]
+            yield self._match(likeness) if likeness.any() else None
+
+    def _match(self, likeness: np.ndarray) -> Match:
         best = {level: likeness[rows].max() for level, rows in self.rows.items()}
         levels = sorted(best, key=best.__getitem__, reverse=True)[:_MOST_LEVELS]
-        return {
-            level: (self.floors[level].grid, self.floors[level].match(likeness[self.rows[level]]))
-            for level in levels
+        floors = {level: (self.floors[level], likeness[self.rows[level]]) for level in levels}
+        rasters = {
+            level: (floor.grid, floor.match(like)) for level, (floor, like) in floors.items()
         }
+        return Match(rasters, float(likeness.max()))
 
 
 class _Floor:
     def __init__(self, knots: pd.DataFrame, prints: sparse.csr_array) -> None:
         self.knots, self.count, self.prints = points_of(knots), knots["count"].to_numpy(), prints
-        self.grid = Box.around(self.knots, _REACH).grid(2.0, 160)
+        self.grid = Box.around(self.knots, _REACH).grid(_SPACING, 120)
 
     def match(self, likeness: np.ndarray) -> np.ndarray:
         near, weights = self._weights

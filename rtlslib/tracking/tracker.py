@@ -42,7 +42,7 @@ def track(
     True
     """
     require("tracking mode", mode, MODES)
-    return Tracker(model, use).replay(survey, smooth=mode == "smooth")[mode]
+    return Tracker(model).replay(survey, [use], smooth=mode == "smooth")[0][mode]
 
 
 class Tracker:
@@ -52,7 +52,9 @@ class Tracker:
         self.model, self.use = model, _checked(use)
         if not hasattr(model, "aps_"):
             raise InputError(f"fit this {type(model).__name__} before using it")
-        self._walks = WalkMap(getattr(model, "walks_", None))
+        if "_walk_map" not in vars(model):  # like a cached property, it goes at the next fit
+            vars(model)["_walk_map"] = WalkMap(getattr(model, "walks_", None))
+        self._walks: WalkMap = vars(model)["_walk_map"]
         self._tracks: OrderedDict[Level, _Track] = OrderedDict()
 
     def update(self, survey: Survey) -> pd.DataFrame:
@@ -64,20 +66,18 @@ class Tracker:
         owners = labels_of(survey.scans, np.arange(len(survey)), _OWNER)
         steps = self._steps(survey, self.use)
         for owner, time, guess in zip(owners, times, self._guesses(survey), strict=True):
-            self._tracks[owner] = self._tracks.pop(owner, None) or self._track(self.use, False)
+            if owner not in self._tracks:
+                self._tracks[owner] = self._track(self.use, remember=False)
+            self._tracks.move_to_end(owner)
             if len(self._tracks) > MOST_DEVICES:
                 self._tracks.popitem(last=False)
             fixes.append(self._tracks[owner].update(guess, time, steps.get(owner[-1])))
         return self._table(survey, fixes)
 
-    def replay(self, survey: Survey, smooth: bool) -> dict[str, pd.DataFrame]:
-        """The live estimates of a finished recording and, if asked for, the smooth ones."""
-        return self.compare(survey, [self.use], smooth)[0]
-
-    def compare(
-        self, survey: Survey, uses: list[tuple[str, ...]], smooth: bool
+    def replay(
+        self, survey: Survey, uses: Iterable[Iterable[str]], smooth: bool
     ) -> list[dict[str, pd.DataFrame]]:
-        """`replay` with each of several sets of clues, reading every scan once."""
+        """A finished recording's estimates by mode, for each set of clues, reading it once."""
         times, uses = _times(survey), [_checked(use) for use in uses]
         members: dict[Level, list[int]] = {}
         owners = labels_of(survey.scans, np.arange(len(survey)), _OWNER)

@@ -11,7 +11,7 @@ from rtlslib.tracking.plane import LEVEL, points_of
 from rtlslib.tracking.steps import Steps, seconds
 
 _USUAL_GAIN = 0.4  # metres in a unit of uncalibrated stride, for an adult on a map with y north
-_USUAL_DRIFT = 0.3  # square metres of error along either axis for each metre walked
+_USUAL_DRIFT = 0.12  # square metres of error along either axis for each metre walked
 _BASELINE = 5  # scans over which steps are compared with the surveyed path
 _VISIT = 30.0  # seconds after which a walk that comes back to a spot is a new visit
 
@@ -21,7 +21,8 @@ def learn(survey: Survey) -> dict[str, Any] | None:
     if survey.sensors is None or not survey.has("x", "y", "time", "walk"):
         return None
     sensors = survey.sensors.groupby("walk").indices
-    sensed, surveyed, distances, samples = [], [], [], []
+    sensed, surveyed, distances = [], [], []
+    samples: list[pd.DataFrame] = []
     timed = survey.scans.dropna(subset="time").sort_values("time", kind="stable")
     for walk, scans in timed.groupby(["walk", *timed.filter(LEVEL)], dropna=False):
         if walk[0] not in sensors:
@@ -57,7 +58,8 @@ def _calibrate(sensed: np.ndarray, surveyed: np.ndarray, distances: np.ndarray) 
         return {}
     gain /= np.vdot(sensed, sensed)
     drift = (np.abs(surveyed - gain * sensed) ** 2).sum() / 2 / (abs(gain) * distances.sum())
-    return {"scale": abs(gain), "turn": np.angle(gain), "drift": drift}
+    # About half of it is a walk's own stride and compass error, which the filter follows.
+    return {"scale": abs(gain), "turn": np.angle(gain), "drift": drift / 2}
 
 
 class WalkMap:

@@ -1,0 +1,12 @@
+import pytest
+
+from rtlslib import KNNLocator
+from rtlslib.simulate import Building
+from rtlslib.simulate_walks import simulate_walks
+
+
+@pytest.fixture(scope="session")
+def walked():
+    """A model fitted on walks, and two later walks."""
+    building = Building()
+    return KNNLocator().fit(simulate_walks(building, 16)), simulate_walks(building, 2, 30, seed=1)
