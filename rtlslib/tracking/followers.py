@@ -81,7 +81,7 @@ class PlaneFollower:
             jump = min(abs(guess.points[0] - self.previous), 4 * self.scatter)
             self.scatter += _LEARNING * (0.5 + 0.4 * jump - self.scatter)
         self.previous = guess.points[0]
-        return Sighting(guess, self.scatter)
+        return Sighting(guess, self.scatter, fresh=not self.belief or elapsed > 60)
 
     def _motion(self, elapsed: float, stretch: Stretch | None) -> motion.Motion:
         if stretch and "steps" in self.use:

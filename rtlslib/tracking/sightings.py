@@ -18,6 +18,7 @@ _WRONG_FLOOR = 0.02  # the chance of the right spot on another floor
 _ANYWHERE = 0.005  # the chance that a guess is nowhere near
 _FAMILIAR = 14  # the power of a scan's familiarity that gives the locator's say beside the field
 _CELL_BLUR = 1.1  # metres by which a radio map's cells are widened
+_FIRST_SCAN = 2.5  # the power of the field's likelihood when a track starts
 _MOST_CELLS = 200
 
 
@@ -33,7 +34,7 @@ class Guess(NamedTuple):
 
 
 def guesses(model: Locator, survey: Survey, signals: SignalField | None) -> Iterator[Guess | None]:
-    """A guess for each scan; None for one that hears no known AP."""
+    """A guess for each scan; None for one that the locator cannot place."""
     survey, count = model.prepare(survey), len(survey)
     found = model._locate(survey)
     radius = np.asarray(found.get("radius", np.full(count, np.nan)), float)
@@ -48,7 +49,7 @@ def guesses(model: Locator, survey: Survey, signals: SignalField | None) -> Iter
             entries = slice(*odds.indptr[scan : scan + 2])
             best = np.lexsort((odds.indices[entries], -odds.data[entries]))[:_MOST_CELLS]
             rows, weights = odds.indices[entries][best], odds.data[entries][best].astype(float)
-        if not known or not weights.sum() > 0:
+        if not known or not weights.sum() > 0 or ("x" in places and np.isnan(points[rows[0]])):
             yield None
             continue
         yield Guess(
@@ -67,6 +68,7 @@ class Sighting:
 
     guess: Guess
     scatter: float  # metres along either axis, for a locator that gives one point and no radius
+    fresh: bool  # whether no earlier scan has a bearing on this one
 
     def __post_init__(self) -> None:
         guess, self.match = self.guess, self.guess.match
@@ -108,7 +110,9 @@ class Sighting:
         likelihood = density**weight
         if level in self.match.rasters:
             mapped, raster = self.match.rasters[level]
-            likelihood *= np.exp(mapped.sample(raster, grid) * (1 - weight))
+            # Later scans count for less, because they repeat the errors of the first.
+            power = (1 - weight) * (_FIRST_SCAN if self.fresh else 1)
+            likelihood *= np.exp(power * mapped.sample(raster, grid))
         return likelihood
 
     def _on(self, level: Level) -> np.ndarray:

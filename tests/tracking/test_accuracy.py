@@ -47,5 +47,5 @@ def test_mall_walks_left_out_one_at_a_time(public):
     alone, mapped, live, smooth = (score(table, folds.queries) for table in tracks.values())
     assert alone["scans"] == 582
     assert alone["mean_error"] == pytest.approx(10.07, rel=0.03)
-    assert smooth["mean_error"] < live["mean_error"] < 5.0 < mapped["mean_error"]
+    assert smooth["mean_error"] < live["mean_error"] < 5.0 < mapped["mean_error"] < 6.5
     assert 0.8 < live["radius_hit"] < 0.97 and 0.8 < smooth["radius_hit"] < 0.97
