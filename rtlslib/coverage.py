@@ -15,15 +15,13 @@ def floor_names(table: pd.DataFrame, like: pd.DataFrame | None = None) -> pd.Ser
 
 
 def place_names(table: pd.DataFrame, like: pd.DataFrame) -> list[str]:
-    """Each row's place in words, such as "Lab (3, 4.5), floor 2"."""
+    """Each row's place in words, such as "Lab (3, 4.5) [floor 2]"."""
     rooms = table["room"].fillna("") if "room" in table else [""] * len(table)
     points = [""] * len(table)
     if "x" in table:
         points = [f"({x:.10g}, {y:.10g})" for x, y in table[["x", "y"]].round(2).to_numpy() + 0.0]
-    parts = zip(rooms, points, floor_names(table, like), strict=True)
-    return [
-        ", ".join(filter(None, [f"{room} {point}".strip(), floor])) for room, point, floor in parts
-    ]
+    floors = (floor and f"[{floor}]" for floor in floor_names(table, like))
+    return [" ".join(filter(None, parts)) for parts in zip(rooms, points, floors, strict=True)]
 
 
 def neighbouring_points(places: pd.DataFrame, k: int) -> tuple[np.ndarray, np.ndarray]:

@@ -78,6 +78,7 @@ class Dataset:
     test: str | None
     credit: str
     access_points: str | None = None  # used when it is there
+    note: str | None = None
 
 
 def _bundle(title: str, path: str, credit: str) -> Dataset:
@@ -99,6 +100,8 @@ DATASETS = {
         "ujiindoorloc/ujiindoorloc.zip",
         "ujiindoorloc/ujiindoorloc.zip",
         "Torres-Sospedra et al. UJIIndoorLoc. IPIN 2014; UCI repository, data set 310. CC BY 4.0.",
+        note="Its coordinates are Web Mercator metres, each 0.766 m on the ground. The literature "
+        "scores in these units, and so do we.",
     ),
     "ipin2016": Dataset(
         "IPIN2016",

@@ -15,8 +15,9 @@ from rtlslib.survey import Survey
 PARAMETERS = ["x", "y", "power", "exponent", "floor_loss"]
 # Typical indoor values, and how far a fit may stray from its start, hold a poorly seen AP in place.
 _TYPICAL = {"power": -40.0, "exponent": 3.0, "floor_loss": 15.0}
-_LEEWAY = np.array([10.0, 10.0, 10.0, 0.5, 6.0])
+_LEEWAY = np.array([7.0, 7.0, 10.0, 0.5, 6.0])
 _WILD = 6.0  # dB; a reading this far from the fit counts half
+_INDEPENDENT = 15  # walls bend nearby readings alike, so many count for no more than this few
 
 
 def path_loss(
@@ -56,7 +57,8 @@ def robust_fit(
     expected, slopes = model(best[problem])
     for _ in range(25):
         residual, cost = dbm - expected, misfit(expected)
-        pull = (cost / np.maximum(readings - size, 1) + 1e-9)[:, None] / leeway**2
+        variance = cost / np.clip(readings - size, 1, _INDEPENDENT)
+        pull = (variance[:, None] + 1e-9) / leeway**2
         weighted = slopes.T / (1 + (residual / _WILD) ** 2)
         gradient = np.column_stack([total(row * residual) for row in weighted])
         normal = np.empty((count, size, size))

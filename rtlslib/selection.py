@@ -32,7 +32,7 @@ def _very_weak(survey: Survey, means: pd.DataFrame) -> Iterable[str]:
 
 def _distant_places(survey: Survey, means: pd.DataFrame) -> Iterable[str]:
     """A fixed AP is near its peak in one small area; one that moves is so in many."""
-    peak = means.groupby("ap")["dbm"].transform("max")
+    peak = means.groupby("ap")["dbm"].transform("max").clip(upper=-40)  # above is a fluke
     near = means[(means["dbm"] >= peak - 12) & (peak >= _CLOSE_BY)]
     places = near.groupby("ap").size()
     if len(places) < 3:

@@ -29,9 +29,10 @@ def represent(
 
 def mean_rows(levels: sparse.csr_array, group: np.ndarray) -> sparse.csr_array:
     """The mean of the heard levels in each group of rows."""
-    members = sparse.csr_array((np.ones(len(group)), (group, np.arange(len(group)))))
-    total, count = members @ levels, members @ levels.sign()
-    total.data /= count.data
+    # The imaginary part counts the levels while the real part adds them up.
+    entries = (levels.data + 1j, (np.repeat(group, np.diff(levels.indptr)), levels.indices))
+    total = sparse.csr_array(entries, shape=(group.max() + 1, levels.shape[1]))
+    total.data = total.data.real / total.data.imag
     return total
 
 

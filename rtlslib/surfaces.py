@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 _MOST_POINTS = 300  # a spline's cost grows with the cube of this
-_PIXELS = 140
+_PIXELS = 160
 
 
 def signal_surface(means: pd.DataFrame) -> tuple[np.ndarray, tuple[float, float, float, float]]:
@@ -17,7 +17,7 @@ def signal_surface(means: pd.DataFrame) -> tuple[np.ndarray, tuple[float, float,
 
     tree = KDTree(everywhere := means[["x", "y"]].to_numpy())
     size = np.ptp(everywhere, axis=0).max()
-    reach = max(np.median(tree.query(everywhere, [2])[0]), size / 35)
+    reach = max(np.median(tree.query(everywhere, [2])[0]), size / 22)
     sample = means.sample(min(len(means), _MOST_POINTS), random_state=0)
     # A trace of jitter keeps the fit solvable where all points lie along one corridor.
     jitter = np.random.default_rng(0).normal(0, 1e-3, (len(sample), 2))
@@ -43,6 +43,6 @@ def signal_surface(means: pd.DataFrame) -> tuple[np.ndarray, tuple[float, float,
     xs, ys = (np.arange(a, b, (size + 2 * reach) / _PIXELS) for a, b in zip(low, high, strict=True))
     grid = np.stack(np.meshgrid(xs, ys), axis=-1)
     surface = np.full(grid.shape[:2], np.nan)
-    surveyed = tree.query(grid)[0] <= reach
+    surveyed = tree.query(grid, p=np.inf)[0] <= 0.8 * reach
     surface[surveyed] = spline((grid[surveyed] - tree.mins) / reach).clip(dbm.min(), dbm.max())
     return surface, (xs[0], xs[-1], ys[0], ys[-1])

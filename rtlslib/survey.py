@@ -76,7 +76,11 @@ class Survey:
 
     def has(self, *columns: str) -> bool:
         """Whether some scan has a value in each of these columns."""
-        return all(name in self.scans and self.scans[name].notna().any() for name in columns)
+        return self._filled.issuperset(columns)
+
+    @cached_property
+    def _filled(self) -> set[str]:
+        return {name for name, column in self.scans.items() if not column.array.isna().all()}
 
     def varies(self, column: str) -> bool:
         return column in self.scans and self.scans[column].nunique() > 1
@@ -103,17 +107,18 @@ class Survey:
 
     @property
     def centre(self) -> list[float]:
-        return self.scans.reindex(columns=["x", "y"]).mean().tolist()
+        return [self.scans[axis].mean() if self.has(axis) else np.nan for axis in "xy"]
 
     @cached_property
     def position_ids(self) -> np.ndarray:
         """A number for each distinct point (or room, without coordinates); -1 for no label."""
         place = ["x", "y"] if self.has("x", "y") else ["room"] if self.has("room") else []
         keys = [name for name in ("building", "floor") if self.has(name)] + place
+        codes = {name: pd.factorize(self.scans[name].values, sort=True)[0] for name in keys}
         ids = np.full(len(self), -1)
         if keys:
-            labelled = self.scans[place or keys].notna().all(axis=1).to_numpy()
-            ids[labelled] = self.scans[labelled].groupby(keys, dropna=False).ngroup()
+            labelled = np.all([codes[name] >= 0 for name in place or keys], axis=0)
+            ids[labelled] = _combinations([code[labelled] for code in codes.values()])
         return ids
 
     @property
@@ -189,8 +194,11 @@ class Survey:
         keys = [survey.position_ids] + ([] if within is None else [within[labelled]])
         if by_heading and survey.has("heading"):
             keys.append(geo.round_heading(survey.scans["heading"].to_numpy()))
-            survey = survey.assign(heading=keys[-1])
-        return survey.merge(survey.scans.groupby(keys, dropna=False).ngroup().to_numpy())
+            if not np.array_equal(keys[-1], survey.scans["heading"]):
+                survey = survey.assign(heading=keys[-1])
+        group = _combinations(keys)
+        averaged = "share" in survey.readings and np.array_equal(group, np.arange(len(survey)))
+        return survey if averaged else survey.merge(group)
 
     def merge(self, group: np.ndarray) -> "Survey":
         """Average the scans that share a number in `group` (0, 1, 2 and so on)."""
@@ -223,6 +231,15 @@ class Survey:
         from rtlslib.writing import write_survey
 
         write_survey(self, path)
+
+
+def _combinations(keys: list[np.ndarray]) -> np.ndarray:
+    """A number for each distinct combination of the keys, in sorted order."""
+    number = np.zeros(len(keys[0]), np.int64)
+    for key in keys:
+        codes, values = pd.factorize(key, sort=True, use_na_sentinel=False)
+        number = pd.factorize(number * len(values) + codes, sort=True)[0]
+    return number
 
 
 def _mean_heading(degrees: np.ndarray, group: np.ndarray) -> np.ndarray:

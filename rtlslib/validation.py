@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from rtlslib.models.knn import KNNLocator
 
 GROUPINGS = ("position", "user", "device", "day", "walk")
+_KEPT_READINGS = 20_000_000  # folds are cut once and kept, unless together they exceed this
 _STRETCHES = 5  # that a room's scans are cut into, where there are no coordinates
 
 
@@ -146,13 +147,22 @@ class Folds:
 
     def __iter__(self) -> Iterator[tuple[Survey, Survey, np.ndarray]]:
         """Each fold's training survey, its queries, and their rows in `queries`."""
+        small = len(self.splits) * len(self.survey.readings) <= _KEPT_READINGS
+        return iter(self._kept) if small else self._cut()
+
+    def _cut(self) -> Iterator[tuple[Survey, Survey, np.ndarray]]:
         for train, held in self.splits:
             if len(rows := np.flatnonzero(np.isin(self.asked, held))):
                 yield self.survey.take(train), self.survey.take(self.asked[rows]), rows
 
+    @cached_property
+    def _kept(self) -> list[tuple[Survey, Survey, np.ndarray]]:
+        return list(self._cut())
+
     def gather(self, parts: Iterable[tuple[pd.DataFrame, np.ndarray]]) -> pd.DataFrame:
         """The folds' estimates as one table, indexed by row in `queries`."""
-        estimates = pd.concat([part.set_axis(rows) for part, rows in parts])
+        tables, rows = zip(*parts, strict=True)
+        estimates = pd.concat(tables, ignore_index=True).set_axis(np.concatenate(rows))
         estimates.attrs = {"centre": self.survey.centre, "degrees": self.survey.degrees}
         return estimates.sort_index(kind="stable")
 

@@ -6,6 +6,7 @@ most_heard: 7
 # The protocol of Nolan and Lang, on the folds and headings that the published run drew.
 average: true
 fold_file: ../mannheim/study_folds.csv
+criterion: sse
 protocol: corrected
 knn: {headings: 3, metric: euclidean, representation: positive, weights: uniform}
 

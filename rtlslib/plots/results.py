@@ -14,17 +14,16 @@ from rtlslib.plots.theme import BLUE, GREY, METHOD_COLOURS, RED
 def k_curves(curves: Mapping[str, pd.Series], ylabel: str) -> Figure:
     """Cross-validated error against k, with each minimum marked."""
     figure, ax = theme.single("Neighbours, k", ylabel, 2.5 if len(curves) == 1 else 3.2)
-    for name, curve in curves.items():
-        (line,) = ax.plot(curve, ".-", label=name)
+    for (name, curve), colour in zip(curves.items(), cycle(theme.PALETTE)):
+        ax.plot(curve, ".-", label=name, color=colour)
         best = (curve.round(9).idxmin(), curve.min())
-        colour = RED if len(curves) == 1 else line.get_color()
-        ax.plot(*best, "o", ms=10, mfc="none", mec=colour, mew=1.5)
+        ax.plot(*best, "o", ms=10, mfc="none", color=RED if len(curves) == 1 else colour, mew=1.5)
     if len(curves) == 1:
-        ax.annotate(f"k = {best[0]}", best, (0, 10), textcoords="offset points", ha="center")
+        ax.annotate(f"k = {best[0]}", best, (0, -16), textcoords="offset points", ha="center")
     else:
         ax.legend()
     ax.set_xticks(curve.index)
-    ax.margins(y=0.1)
+    ax.margins(y=0.2)
     return figure
 
 

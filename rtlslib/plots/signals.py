@@ -53,6 +53,8 @@ def readings_per_ap(counts: pd.Series, colours: Mapping[str, str]) -> Figure:
     if len(counts) > 25:
         figure, ax = theme.single("APs, most heard first", "Readings")
         ax.semilogy(range(1, len(counts) + 1), counts)
+        ax.yaxis.set_major_formatter("{x:,.0f}")  # the default is a formula
+        ax.yaxis.set_minor_formatter("")
         return figure
     figure, ax = theme.single("Readings", "", 0.22 * len(counts) + 0.8)
     bars = ax.barh(range(len(counts)), counts, color=[colours.get(ap, GREY) for ap in counts.index])
@@ -76,7 +78,13 @@ def boxes_by_heading(readings: pd.DataFrame, colours: Mapping[str, str]) -> Figu
 def densities(readings: pd.DataFrame, colours: Mapping[str, str]) -> Figure:
     """A Gaussian kernel density for each AP, stacked by heading where there is one."""
     facing = "heading" in readings
-    figure, axes = theme.panels(list(colours), 4, 2.1, SIGNAL, HEADING if facing else "Density")
+    figure, axes = theme.panels(
+        list(colours),
+        4 if facing else 3,
+        2.1 if facing else 1.4,
+        SIGNAL,
+        HEADING if facing else "Density",
+    )
     grid = np.linspace(readings["dbm"].min() - 3, readings["dbm"].max() + 3, 160)
     for ax, (ap, colour) in zip(axes, colours.items(), strict=True):
         rows = readings[readings["ap"] == ap]

@@ -84,7 +84,7 @@ def map_panels(titles: Sequence[str], areas: Sequence[np.ndarray]) -> tuple[Figu
     low, high = (np.array([bound(area, axis=0) for area in areas]) for bound in (np.min, np.max))
     size = (high - low).max(axis=0)
     size = size + 0.08 * size.max() + 1.5
-    tallest = min(4.2 + 0.7 * (len(titles) - 1), 9.5)
+    tallest = min(4.2 + 1.0 * (len(titles) - 1), 9.5)
 
     def scale(columns: int) -> float:
         rows = math.ceil(len(titles) / columns)
@@ -122,6 +122,13 @@ def legend_above(figure: Figure, columns: int = 4) -> None:
     for ax in figure.axes:
         handles, labels = ax.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
-    columns = columns if figure.get_figwidth() > 6 else 2
+    columns = columns if figure.get_figwidth() > 6 else 3
     figure.set_figheight(figure.get_figheight() + 0.25 * math.ceil(len(entries) / columns))
-    figure.legend(entries.values(), entries.keys(), loc="outside upper center", ncols=columns)
+    figure.legend(
+        entries.values(),
+        entries.keys(),
+        loc="outside upper center",
+        ncols=columns,
+        columnspacing=1,
+        handletextpad=0.3,
+    )

@@ -108,6 +108,8 @@ def labels(cells: pd.Series, whole_numbers: bool = True) -> pd.Series:
             return plain.astype(float).astype("Int64")
         return text.groupby(text.str.casefold()).transform("first").astype("str")
 
+    if whole_numbers and pd.api.types.is_integer_dtype(cells):
+        return cells.astype("Int64")
     return each_distinct(parse, cells)
 
 
@@ -124,13 +126,13 @@ def times(cells: pd.Series) -> pd.Series:
 
 def _counted_times(count: pd.Series) -> pd.Series:
     """Seconds or finer since 1970, told apart by size, or a spreadsheet's days since 1900."""
-    typical, steps = count.abs().median(), np.diff(np.unique(count.dropna()))
-    if 30_000 < typical < 60_000 and (count % 1 > 0).any() and steps.min(initial=1) < 0.01:
+    typical = count.abs().median()
+    if 30_000 < typical < 60_000 and np.diff(np.unique(count.dropna())).min(initial=1) < 0.01:
         milliseconds = (count - 25_569) * 86_400_000
     else:
         milliseconds = count * 1000.0 ** (1 - sum(typical > size for size in (1e11, 1e14, 1e17)))
     refuse(milliseconds.abs() > 1e14, "is not a time")
-    return pd.to_datetime(milliseconds.round().astype("Int64"), unit="ms", utc=True)
+    return pd.Series(milliseconds.round().to_numpy().astype("datetime64[ms]")).dt.tz_localize("UTC")
 
 
 def _written_times(text: pd.Series) -> pd.Series:

@@ -5,7 +5,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
@@ -21,6 +21,7 @@ from rtlslib.readers.columns import usual_role
 from rtlslib.readers.source import File
 
 _TITLE_ROWS = 50  # how far down the header may be
+_WORD = re.compile(r"[^\d\s.,;|-]")
 _UNIT_CELL = r"[(\[]?(dbm|db|m|s|ms|mhz|deg|°|utc|-|text|units?)?[)\]]?"
 _TOTAL_CELL = r"(grand )?total:?|sum:?"
 
@@ -29,17 +30,17 @@ _TOTAL_CELL = r"(grand )?total:?|sum:?"
 class Sheet:
     name: str
     headers: list[str]
-    table: pd.DataFrame  # columns are numbered; the index counts the records below the header
-    place: Callable[[int], str]  # a record's place in the file, such as "line 7"
+    table: pd.DataFrame  # rows and columns are numbered from 0
+    place: Callable[[int], str]  # a row's place in the file, such as "line 7"
     decimal_comma: bool = False
     notes: list[str] = field(default_factory=list)
 
     def parse(self, column: int, parser: Callable[[pd.Series], Any]) -> Any:
         """Apply a parser from `cells`, and say where any cell that it refuses stands."""
         try:
-            return parser(self.table[column].reset_index(drop=True))
+            return parser(self.table[column])
         except BadCell as bad:
-            place, value = self.place(self.table.index[bad.row]), self.table[column].iloc[bad.row]
+            place, value = self.place(bad.row), self.table[column].iloc[bad.row]
             raise InputError(
                 f"{self.name}, {place}, column {self.headers[column]!r}: {str(value)!r} {bad}"
             ) from None
@@ -86,19 +87,19 @@ def from_workbook(file: File, given: Iterable[str]) -> Sheet:
 
 
 def from_text(file: File, given: Iterable[str]) -> Sheet:
-    text = file.text()
-    top = re.split(r"\r\n|\r|\n", text[: 2**18], maxsplit=_TITLE_ROWS)[:_TITLE_ROWS]
-    split = {mark: [_split(line, mark) for line in top] for mark in ",;\t|"}
-    found = {mark: _header(rows, given) for mark, rows in split.items()}
+    top = re.split(r"\r\n|\r|\n", file.text(most=2**18), maxsplit=_TITLE_ROWS)[:_TITLE_ROWS]
+    worded = [line if _WORD.search(line) else "" for line in top]
+    marks = [mark for mark in ",;\t|" if any(mark in line for line in worded)] or [","]
+    found = {mark: _header((_split(line, mark) for line in worded), given) for mark in marks}
     mark = max(found, key=lambda mark: found[mark][0])
     start = found[mark][1]
-    headers = [header.strip().lstrip("# ") for header in split[mark][start]]
+    headers = [header.strip().lstrip("# ") for header in _split(top[start], mark)]
     while headers and not headers[-1]:
         headers.pop()
     notes: list[str] = []
 
     def records() -> Iterable[tuple[int, list[str]]]:
-        lines = islice(io.StringIO(text, newline=""), start + 1, None)
+        lines = islice(io.StringIO(file.text(), newline=""), start + 1, None)
         reader = csv.reader(lines, delimiter=mark, skipinitialspace=True)
         return ((start + 1 + reader.line_num, row) for row in reader if not _is_remark(row))
 
@@ -129,7 +130,7 @@ def _header(rows: Iterable[Sequence[Any]], given: Iterable[str]) -> tuple[tuple[
     named = {name.lower() for name in given}
     scores = []
     for row in rows:
-        words = [cell for cell in map(str, row) if re.search(r"[^\d\s.,;|-]", cell)]
+        words = [cell for cell in map(str, row) if _WORD.search(cell)]
         familiar = (usual_role(w) not in (None, "ignore") or w.lower() in named for w in set(words))
         scores.append((sum(familiar), len(set(words))))
     # A long table's rows each hold a MAC too, so a tie goes to the earlier row.
@@ -151,16 +152,18 @@ def _read_regular(
     as_text = {
         name: pa.dictionary(pa.int32(), pa.string())
         for name, header in zip(names, headers, strict=True)
-        if usual_role(header) not in (None, "signal") or header.lower() in named
+        if usual_role(header) in ("ap", "ssid", "room", "scan", "id") or header.lower() in named
     }
     try:
         table = arrow_csv.read_csv(
             pa.BufferReader(file.data.removeprefix(codecs.BOM_UTF8)),
             arrow_csv.ReadOptions(column_names=names, skip_rows=skip, block_size=2**22),
             arrow_csv.ParseOptions(delimiter=mark, newlines_in_values=quoted),
-            arrow_csv.ConvertOptions(column_types=as_text),
+            arrow_csv.ConvertOptions(column_types=as_text, true_values=[], false_values=[]),
         )
     except pa.ArrowInvalid:
+        return None
+    if pa.binary() in table.schema.types:  # not UTF-8, which the slower way reports by line
         return None
     return table.to_pandas(split_blocks=True).set_axis(range(len(names)), axis=1)
 
@@ -190,10 +193,11 @@ def _without_filler(sheet: Sheet) -> Sheet:
         words = pd.Series(np.asarray(values, object)).astype("str").fillna("").str.strip()
         no_data = words.str.lower().str.fullmatch(_UNIT_CELL) | (words == header)
         filler = filler[no_data.to_numpy()[codes]]
-    if len(filler):
-        table = table.drop(table.index[filler])
-    if len(table) and re.fullmatch(_TOTAL_CELL, str(table.iloc[-1, 0]).strip().lower()):
-        sheet.notes.append(f"The totals in {sheet.place(table.index[-1])} are left out.")
-        table = table.iloc[:-1]
-    sheet.table = table
-    return sheet
+    rows = np.delete(np.arange(len(table)), filler)
+    if len(rows) and re.fullmatch(_TOTAL_CELL, str(table.iloc[rows[-1], 0]).strip().lower()):
+        sheet.notes.append(f"The totals in {sheet.place(rows[-1])} are left out.")
+        rows = rows[:-1]
+    if len(rows) == len(table):
+        return sheet
+    table = table.iloc[rows].reset_index(drop=True)
+    return replace(sheet, table=table, place=lambda row: sheet.place(rows[row]))

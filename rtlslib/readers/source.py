@@ -1,6 +1,7 @@
 """From a path to the bytes of the survey inside it: archives, compression and the size limit."""
 
 import bz2
+import codecs
 import gzip
 import io
 import logging
@@ -28,9 +29,10 @@ class File:
     name: str  # as messages should show it
     data: bytes
 
-    def text(self) -> str:
+    def text(self, most: int | None = None) -> str:
+        """The whole text, or that of the first `most` bytes."""
         try:
-            return self.data.decode("utf-8-sig")
+            return codecs.getincrementaldecoder("utf-8-sig")().decode(self.data[:most], not most)
         except UnicodeDecodeError as error:
             line = self.data.count(b"\n", 0, error.start) + 1
             raise self.error("this is not UTF-8 text; save the file as UTF-8", line) from None

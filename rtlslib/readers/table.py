@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from rtlslib import macs
 from rtlslib.errors import InputError
@@ -116,10 +117,12 @@ def _ap_names(text: pd.Series) -> pd.Series:
 
 def _role_by_content(sheet: Sheet, column: int, unheard: float | None) -> str:
     """A column of unfamiliar name is an AP if it holds mostly dBm."""
-    text = sheet.table[column].astype("str").str.replace("\u2212", "-").str.strip()
-    values = text.str.extract(r"^(-?\d+)")[0].astype(float)
-    marker = values.isin([100, 0, unheard]) | (values < signals.WEAKEST)
-    filled = text.str.contains(r"\d") & ~marker
+    values = sheet.table[column]
+    filled = values.notna()
+    if not pd.api.types.is_numeric_dtype(values):
+        text = values.astype("str").str.replace("\u2212", "-").str.strip()
+        values, filled = text.str.extract(r"^(-?\d+)")[0].astype(float), text.str.contains(r"\d")
+    filled &= ~(values.isin([100, 0, unheard]) | (values < signals.WEAKEST))
     if filled.any():
         return "signal" if values[filled].between(signals.WEAKEST, -15).mean() > 0.6 else "ignore"
     return "signal" if (values == 100).all() else "ignore"
@@ -140,12 +143,10 @@ def _wide(sheet: Sheet, roles: list[str | None], unheard: float | None) -> pd.Da
     if (again := pd.Series(names).duplicated()).any():
         raise InputError(f"{sheet.name}: two columns name the AP {names[again.argmax()]!r}")
     rows, values = zip(*(_signals(sheet, n, unheard) for n in columns), strict=True)
+    by_ap = (np.concatenate(values), np.concatenate(rows), np.cumsum([0, *map(len, rows)]))
+    by_scan = sparse.csc_array(by_ap, shape=(len(sheet.table), len(columns))).tocsr().tocoo()
     readings = pd.DataFrame(
-        {
-            "scan": np.concatenate(rows).astype(np.int32),
-            "ap": names.repeat([len(each) for each in rows]),
-            "dbm": np.concatenate(values),
-        }
+        {"scan": by_scan.row.astype(np.int32), "ap": names[by_scan.col], "dbm": by_scan.data}
     )
     gaps = len(sheet.table) * len(columns) - len(readings)
     marker = signals.hidden_marker(readings["dbm"].to_numpy(), gaps) if unheard is None else None

@@ -35,6 +35,10 @@ class Case:
             return datasets.DATASETS[self.study.dataset].title
         return self.study.train.name if self.study.train else "a simulated building"
 
+    @property
+    def note(self) -> str | None:
+        return datasets.DATASETS[self.study.dataset].note if self.study.dataset else None
+
     @cached_property
     def aps(self) -> list[str]:
         """The APs that the study uses, most heard first."""
@@ -103,6 +107,11 @@ class Case:
         sites = self.train.access_points
         distinct = [ap for ap in self.aps if ap not in self.twins]
         return sorted(distinct, key=lambda ap: sites is None or ap not in sites.index)[:6]
+
+    @property
+    def power(self) -> int:
+        """The power of the errors whose mean decides between models."""
+        return 2 if self.study.criterion == "sse" and self.train.has("x") else 1
 
     @property
     def everything(self) -> str:

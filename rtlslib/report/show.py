@@ -42,9 +42,15 @@ def count(number: float, noun: str) -> str:
     return f"{number:,.0f} {noun}{'' if number == 1 else 's'}"
 
 
+def share(fraction: float) -> str:
+    """A percentage that does not round a few down to none."""
+    return "under 0.1%" if 0 < fraction < 0.001 else f"{fraction:.1%}"
+
+
 def say(*sentences: str | None) -> None:
     """A paragraph of Markdown. Empty sentences are skipped; pass names through `text`."""
-    display({"text/markdown": " ".join(filter(None, sentences))}, raw=True)
+    if paragraph := " ".join(filter(None, sentences)):
+        display({"text/markdown": paragraph}, raw=True)
 
 
 def figure(drawing: "Figure", caption: str) -> None:
@@ -55,8 +61,8 @@ def figure(drawing: "Figure", caption: str) -> None:
     image = Image.open(pixels).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE)
     image.save(png := io.BytesIO(), "png")
     data = {"image/png": base64.b64encode(png.getvalue()).decode(), "text/plain": caption}
-    size = {"width": image.width * 3 // 4}
-    display(data, raw=True, metadata={"rtls": {"caption": caption}, "image/png": size})
+    size = {"width": image.width * 11 // 15}  # sharp on dense screens too
+    display(data, raw=True, metadata={"rtls": {"caption": caption, **size}, "image/png": size})
     _caption(caption)
 
 

@@ -75,10 +75,11 @@ class Paper:
         """Figures, tables and prose are taken; logs, warnings and bare values are not."""
         if "image/png" in data:
             source = "data:image/png;base64," + "".join("".join(data["image/png"]).split())
+            width = f' width="{int(about["width"])}"' if "width" in about else ""
             alt = escape(about.get("caption", "A figure"))
             name, caption = self._caption("Figure", about)
             self.html.append(
-                f'<figure id="{name}"><img src="{source}" alt="{alt}">{caption}</figure>'
+                f'<figure id="{name}"><img src="{source}" alt="{alt}"{width}>{caption}</figure>'
             )
         elif about.get("kind") == "table":
             name, caption = self._caption("Table", about)

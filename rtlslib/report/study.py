@@ -75,6 +75,7 @@ class Study(_Section):
     repeats: int = Field(1, ge=1, le=100)
     seed: int = Field(0, ge=0)
     fold_file: Path | None = None
+    criterion: Literal["mean", "sse"] = "mean"
     protocol: str | None = None
 
     knn: KNNSettings = KNNSettings()

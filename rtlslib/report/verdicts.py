@@ -64,11 +64,6 @@ def unit(case: Case) -> tuple[str, str, int]:
     return "share of wrong answers", "%", 100
 
 
-def amount(case: Case, loss: float) -> str:
-    _, symbol, factor = unit(case)
-    return f"{loss:.2f} m" if symbol == "m" else f"{loss * factor:.1f}%"
-
-
 def where_scored(case: Case) -> str:
     return "in cross-validation" if case.queries is None else "on the test set"
 
@@ -95,7 +90,7 @@ class Difference:
         return self.low > 0 or self.high < 0
 
     def cell(self, factor: float = 1, digits: int = 2) -> str:
-        mean, low, high = (f"{value * factor:+,.{digits}f}" for value in vars(self).values())
+        mean, low, high = (f"{value * factor:+z,.{digits}f}" for value in vars(self).values())
         return f"{mean} ({low} to {high})"
 
     def in_words(self, case: Case) -> str:
@@ -104,7 +99,7 @@ class Difference:
             return "no different"
         _, symbol, factor = unit(case)
         size = f"{abs(self.mean) * factor:.2f} {'m' if symbol == 'm' else 'percentage points'}"
-        span = f"95% interval {self.low * factor:+.2f} to {self.high * factor:+.2f}"
+        span = f"95% interval {self.low * factor:+z.2f} to {self.high * factor:+z.2f}"
         verdict = "which is more than noise" if self.clear else "which could be noise"
         return f"{size} {'better' if self.mean < 0 else 'worse'} ({span}), {verdict}"
 
@@ -152,6 +147,11 @@ def by_configuration(case: Case, trials: list[Trial], method: str) -> list[Trial
     return list(first.values())
 
 
+def of_aps_alone(case: Case, trials: list[Trial]) -> list[Trial]:
+    """Without the configurations that change the method as well as the APs."""
+    return [trial for trial in trials if not case.configurations[trial.configuration].knn]
+
+
 def leaders(case: Case, trials: list[Trial]) -> list[Trial]:
     """The trial of each method that does best in cross-validation."""
     methods = dict.fromkeys(trial.method for trial in trials)
@@ -159,7 +159,10 @@ def leaders(case: Case, trials: list[Trial]) -> list[Trial]:
 
 
 def best_held_out(case: Case, trials: list[Trial]) -> Trial:
-    return min(trials, key=lambda trial: round(trial.cv_loss(case).mean(), 9))
+    """Of equally good trials, the one with the fewest settings."""
+    return min(
+        trials, key=lambda t: (round((t.cv_loss(case) ** case.power).mean(), 9), len(t.params))
+    )
 
 
 def recommend(case: Case, trials: list[Trial]) -> Trial:
@@ -171,53 +174,57 @@ def recommend(case: Case, trials: list[Trial]) -> Trial:
     best = best_held_out(case, trials)
     if maps := [trial for trial in trials if trial.method == "radiomap"]:
         default = best_held_out(case, maps)
-        return best if Difference.between(case, best, default, held_out=True).clear else default
+        return best if Difference.between(case, best, default, True, case.power).clear else default
     return best
 
 
 def pairs(case: Case, trials: list[Trial]) -> pd.DataFrame:
     """Paired differences: all pairs of a few trials, or each of many against the best."""
     best = best_held_out(case, trials)
-    chosen = (
-        combinations(trials[::-1], 2)
-        if len(trials) <= 5
-        else ((t, best) for t in trials if t is not best)
-    )
+    many = ((best, trial) for trial in trials if trial is not best)
     name, symbol, factor = unit(case)
+    sides = {"CV": case.folds.queries} | ({"test": case.queries} if case.queries else {})
     rows = []
-    for one, other in chosen:
-        found = {"CV": Difference.between(case, one, other, held_out=True)}
-        if case.queries is not None:
-            found["test"] = Difference.between(case, one, other)
-        row = {"first": one.configuration, "second": other.configuration}
-        row |= {f"{side} {name} ({symbol})": gap.cell(factor) for side, gap in found.items()}
-        if case.queries is not None and symbol == "m" and case.study.average:
-            found["test SSE"] = Difference.between(case, one, other, power=2)
-            row["test SSE"] = found["test SSE"].cell(len(case.queries), 0)
-        rows.append(row | {"beyond noise": ", ".join(k for k in found if found[k].clear) or "no"})
+    for one, other in combinations(trials[::-1], 2) if len(trials) <= 5 else many:
+        row, clear = {"first": one.configuration, "second": other.configuration}, []
+        for side, scans in sides.items():
+            gap = Difference.between(case, one, other, side == "CV", case.power)
+            if case.power == 2:
+                row[f"{side} SSE (m²)"] = gap.cell(len(scans), digits=0)
+            else:
+                row[f"{side} {name} ({symbol})"] = gap.cell(factor)
+            clear += [side] * gap.clear
+        rows.append(row | {"beyond noise": ", ".join(clear) or "no"})
     return pd.DataFrame(rows)
 
 
 def which_aps(case: Case, trials: list[Trial]) -> str:
     """Which of these configurations of one method is best, and how sure that is."""
     best = best_held_out(case, trials)
-    others = [trial for trial in trials if trial is not best]
+    if all(trial.loss(case).equals(best.loss(case)) for trial in trials):
+        return "every configuration gives the same results."
 
-    def beaten(held_out: bool) -> str:
-        gaps = {t.configuration: Difference.between(case, best, t, held_out) for t in others}
-        behind = [name for name, gap in gaps.items() if gap.high < 0]
-        ahead = [name for name, gap in gaps.items() if gap.low > 0]
-        if ahead:
-            return f"it is clearly behind {quoted(ahead)}"
-        return f"it is clearly ahead of {quoted(behind)}" if behind else "no gap is more than noise"
+    def certainty(held_out: bool) -> str:
+        names: dict[str, list[str]] = {}
+        for trial in trials:
+            gap = Difference.between(case, best, trial, held_out, case.power)
+            kind = "ahead of" if gap.high < 0 else "behind" if gap.low > 0 else "noise"
+            names.setdefault(kind, []).extend([trial.configuration] * (trial is not best))
+        unclear = names.pop("noise")
+        if not names:
+            return "no gap to the others is more than noise"
+        clear = " and ".join(f"clearly {kind} {quoted(each)}" for kind, each in names.items())
+        rest = f", but the gap to {quoted(unclear)} could be noise" if unclear else ""
+        return f"{quoted([best.configuration])} is {clear}{rest}"
 
-    words = f"cross-validation favours {quoted([best.configuration])}, and there {beaten(True)}."
+    words = f"cross-validation favours {quoted([best.configuration])}; there, {certainty(True)}."
     if case.queries is None:
         return words
-    tested = min(trials, key=lambda trial: round(trial.loss(case).mean(), 9))
+    tested = min(
+        [best, *trials], key=lambda trial: round((trial.loss(case) ** case.power).mean(), 9)
+    )
     agreement = "agrees" if tested is best else f"favours {quoted([tested.configuration])} instead"
-    closing = beaten(False).replace("it is", f"{quoted([best.configuration])} is", 1)
-    return f"{words} The test set {agreement}, and there {closing}."
+    return f"{words} The test set {agreement}; there, {certainty(False)}."
 
 
 def quoted(names: list[str]) -> str:

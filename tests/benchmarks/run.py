@@ -1,0 +1,26 @@
+"""Run the benchmarks named on the command line, or all. They need the public surveys."""
+
+import inspect
+import os
+import platform
+import sys
+import tempfile
+from pathlib import Path
+
+import timing
+from features import features
+from peers import reading, search, tuning
+from scale import scale
+from walks import walks
+
+from reports import reports
+
+ALL = {run.__name__: run for run in (search, tuning, reading, reports, features, walks, scale)}
+
+if __name__ == "__main__":
+    print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    for name in sys.argv[1:] or ALL:
+        print(f"\n{name}: {ALL[name].__doc__}")
+        with tempfile.TemporaryDirectory() as folder:
+            ALL[name](*[Path(folder) for _ in inspect.signature(ALL[name]).parameters])
+    print(f"\nMissed: {'; '.join(timing.missed)}" if timing.missed else "\nEvery target is met.")
