@@ -14,9 +14,9 @@ import pandas as pd
 
 from rtlslib import nmcli
 from rtlslib.cleaning import without_ad_hoc
-from rtlslib.condensing import stands_out
 from rtlslib.errors import InputError
 from rtlslib.files import replacing
+from rtlslib.misfits import stands_out
 from rtlslib.readers import read_survey
 from rtlslib.survey import LABELS, Survey
 from rtlslib.writing import long_table, to_csv

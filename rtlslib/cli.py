@@ -1,6 +1,7 @@
 """The `rtls` command: its arguments and its exits. `commands` does the work."""
 
 import argparse
+import io
 import os
 import signal
 import sys
@@ -100,6 +101,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = parser().parse_args(argv)
     from rtlslib import commands
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # what every reader here expects
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as on Ctrl-C
     try:
         getattr(commands, args.command)(args)

@@ -123,5 +123,6 @@ def fit_access_points(survey: Survey) -> pd.DataFrame:
     leeway = np.tile(_LEEWAY, (len(table), 1))
     leeway[table["known"], :2] = 1e-12
     start = table[PARAMETERS].to_numpy(float)
-    table[PARAMETERS] = robust_fit(lambda aps: path_loss(aps, xy, apart), dbm, ap, start, leeway)
+    fitted = robust_fit(lambda aps: path_loss(aps, xy, apart), dbm, ap, start, leeway)
+    table[PARAMETERS] = np.where(leeway < 1e-9, start, fitted)
     return table

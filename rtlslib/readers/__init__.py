@@ -77,7 +77,7 @@ def _read_files(path: Path, part: str, columns: Mapping[str, str], unheard: floa
         parts = list(_PART_NAMES)
         survey = read_table(mat.from_bundle(file, part), {}, unheard)
         survey.source.update(format="MATLAB bundle", columns={})
-    elif find3.SIGNATURE.match(file.data):
+    elif find3.SIGNATURE.search(file.data[:256]):
         survey = read_table(find3.from_export(file), {}, unheard)
         survey.source.update(format="FIND3 export", columns={})
     elif trace.SIGNATURE.search(file.data[: 2**16]):
@@ -106,7 +106,7 @@ def _as_sheet(file: File, columns: Mapping[str, str]) -> sheet.Sheet:
         return sheet.from_parquet(file)
     if file.data.startswith(b"PK\x03\x04"):
         return sheet.from_workbook(file, columns)
-    if b"\0" in file.data[:512]:
+    if file.data.count(0, 0, 4096) > 3:
         raise file.error("this is binary data in no survey format; if it is text, save it as UTF-8")
     if not re.search(rb"\w", file.data):
         raise file.error("the file is empty")

@@ -88,6 +88,7 @@ def texts(cells: pd.Series) -> pd.Series:
     """Text as it was typed, less the apostrophe that kept a spreadsheet from running it."""
 
     def unguard(text: pd.Series) -> pd.Series:
+        text = text.str.strip()
         return text.str.replace(f"^'({FORMULA_START})", r"\1", regex=True).mask(text == "")
 
     return each_distinct(unguard, cells)

@@ -12,7 +12,7 @@ from rtlslib.readers.sheet import Sheet, from_frame
 from rtlslib.readers.signals import STRONGEST, WEAKEST
 from rtlslib.readers.source import File
 
-SIGNATURE = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"')
+SIGNATURE = re.compile(rb'^(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"', re.M)
 _RADIOS = ("wifi", "bluetooth")  # FIND3 also carries sensors such as temperature
 _RECORD_START = re.compile(r"[^\s,\[\]]")  # so that a JSON array of records reads the same
 

@@ -1,0 +1,27 @@
+name: rtlslib
+channels: [conda-forge]
+dependencies:
+  - python >=3.11
+  - filelock
+  - ipykernel
+  - jinja2
+  - jupyterlab
+  - markdown-it-py
+  - matplotlib-base >=3.10
+  - mdit-py-plugins
+  - numpy >=2
+  - openpyxl
+  - pandas >=3
+  - papermill
+  - pillow
+  - pooch
+  - pyarrow
+  - pydantic >=2.7
+  - pyyaml
+  - scikit-learn
+  - scipy >=1.15
+  - seaborn-base
+  - tqdm
+  - pip
+  - pip:
+      - --editable .
