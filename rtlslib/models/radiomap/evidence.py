@@ -1,107 +1,95 @@
-"""How well a scan fits each place on the map."""
+"""Ways to score one scan against places. Scores are logarithms, and higher is better.
+
+`chance` and `level` are what the map expects: a row for each AP of the scan, a column a place.
+"""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
-from rtlslib.models.radiomap.maps import RadioMap, Scans
+from rtlslib.models.radiomap.scans import strength
 
-_CANDIDATES = 500
-_STILL_THERE = 0.9
-A = 0.6
-EPS = 0.01
-NU = 4
-GV = 9
-GE = 0.1
-WEIGHTS = {"level": 0.6, "gain": 0.8, "heard": 0.8, "missed": 0.55}
-W = np.array(list(WEIGHTS.values()), "f")
+_STILL_THERE = 0.9  # the chance that an AP has not been switched off since the survey
+_STRAY = 0.002  # the chance of a reading that has nothing to do with the place
+_TAIL = 4  # degrees of freedom of Student's t
+_SHRINK = 0.6  # of the correlations, which rest on few scans
+_PATTERN_APS = 64  # the strongest; the cost grows with the cube of this
+
+
+def absence(chance: np.ndarray) -> np.ndarray:
+    """The score of not hearing an AP."""
+    return np.log(1 - _STILL_THERE * chance)
 
 
 @dataclass(frozen=True)
-class Matcher:
-    map: RadioMap
-    scatter: float
-    without: tuple[str, ...] = ()
+class Scan:
+    """One scan's readings, strongest first, and what the survey says about their APs."""
 
-    def match(self, scans: Scans) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each scan's likeliest cells, their log-likelihoods, and the power it leaves explained."""
-        width = min(_CANDIDATES, len(self.map.nearest))
-        cells = np.tile(np.arange(width), (len(scans), 1))
-        scores, explained = np.zeros((len(scans), len(W), width), np.float32), np.zeros(len(scans))
-        for row in np.flatnonzero(np.diff(scans.level.indptr)):
-            own = slice(*scans.level.indptr[row : row + 2])
-            cells[row], scores[row], explained[row] = self._match_one(
-                scans.level.indices[own],
-                scans.level.data[own].astype(np.float32),
-                scans.share.data[own].astype(np.float32),
-                scans.count[row],
-                scans.heading[row],
-            )
-        return cells, scores, explained
+    level: np.ndarray  # a column
+    precision: np.ndarray  # a column, in 1 / dB
+    share: np.ndarray
+    vote: np.ndarray  # of each AP's presence
+    say: np.ndarray  # of each AP's level: 1/n for each of n that rise and fall together
+    correlation: np.ndarray
+    gain_variance: float
 
-    def _match_one(self, aps, heard, share, count, heading):
-        radio = self.map
-        chance, level = _rows(radio.chance, aps), _rows(radio.level, aps)
-        for table, harmonic in zip(radio.turning, heading, strict=False):
-            level += harmonic * _rows(table, aps)
-        vote = radio.vote[aps].astype(np.float32)
-        variance = radio.variance[aps]
-        noise = variance + self.scatter / (count * share)
-        correlation = A * _rows(radio.correlation, aps)[:, aps]
-        values, vectors = np.linalg.eigh(correlation)
-        whiten = (vectors / np.sqrt(np.maximum(1 + values, 1 - A))) @ vectors.T
-        whiten = whiten.astype(np.float32)
-        precision = (noise**-0.5).astype(np.float32)[:, None]
+    def gain(self, chance: np.ndarray, level: np.ndarray) -> np.ndarray:
+        """How much stronger the scan is than each place, with wild readings reined in."""
+        weight, above = self.say[:, None] * (chance + 0.05), self.level - level
+        weight /= weight.sum(axis=0)
+        mean = (weight * above).sum(axis=0)
+        return mean + (weight * (above - mean).clip(-6, 6)).sum(axis=0)
 
-        def score(chance, level, silence):
-            scale = precision * np.sqrt((chance + 0.1) / (chance + 0.4) * 1.3)
-            unit, misfit = whiten @ scale, whiten @ ((heard[:, None] - level) * scale)
-            certainty = (unit * unit).sum(axis=0)
-            gain = (unit * misfit).sum(axis=0) / certainty
-            misfit -= unit * gain
-            return np.array(
-                [
-                    -(NU + 1) / 2 * np.log(1 + misfit * misfit / NU).sum(axis=0),
-                    np.log(np.exp(-0.5 * gain**2 / (GV + 1 / certainty)) + GE),
-                    (vote * share) @ np.log(chance + EPS),
-                    silence - (vote * share) @ np.log(1 - _STILL_THERE * chance),
-                ]
-            )
+    def likely_gain(self, chance: np.ndarray, level: np.ndarray) -> np.ndarray:
+        """The gain, shrunk towards zero as far as the surveyed scans agreed on theirs."""
+        odds = self.gain_variance * (self.say @ self.precision**2)
+        return odds / (1 + odds) * self.gain(chance, level)
 
-        cells = np.arange(len(radio.nearest))
-        if len(cells) > _CANDIDATES:
-            audible = np.flatnonzero(vote @ chance >= 0.3 * (vote @ chance).max())
-            rough = np.full(chance.shape[1], -1e6, np.float32)
-            rough[audible] = W @ score(
-                chance[:, audible], level[:, audible], self._silence[0][audible]
-            )
-            cells = np.argpartition(-rough[radio.nearest], _CANDIDATES)[:_CANDIDATES]
-        chance, level = np.split((radio.spread[cells] @ np.vstack([chance, level]).T).T.copy(), 2)
-        chance = chance.clip(0, 1)
-        scores = score(chance, level, self._silence[1][cells])
-        best = (W @ scores).argmax()
-        expected = (level[:, best] + 10) * np.minimum(chance[:, best] * 10, 1)
-        return cells, scores, share @ np.minimum(heard, expected).clip(0) ** 2
+    def heard(self, chance: np.ndarray) -> np.ndarray:
+        return self._presence @ np.log(chance + 0.01)
 
-    @cached_property
-    def _silence(self) -> tuple[np.ndarray, np.ndarray]:
-        """The log-likelihood of hearing nothing, at each point and at each cell."""
-        radio = self.map
-        points = radio.vote @ (-_STILL_THERE * radio.chance).log1p()
-        cells = np.concatenate(
-            [
-                (
-                    -_STILL_THERE
-                    * (radio.spread[s : s + 4096] @ radio.chance.T).maximum(0).minimum(1)
-                ).log1p()
-                @ radio.vote
-                for s in range(0, len(radio.nearest), 4096)
-            ]
-        )
-        return points.astype(np.float32), cells.astype(np.float32)
+    def missed(self, chance: np.ndarray, silence: np.ndarray) -> np.ndarray:
+        """`silence` is the score of missing every AP, so only those heard need a look."""
+        return silence - self._presence @ absence(chance)
 
+    def levels(self, chance: np.ndarray, level: np.ndarray) -> np.ndarray:
+        """Student's t for each reading, with a floor so that a moved AP cannot decide."""
+        misfit = (self.level - level) * self._precision(chance)
+        density = np.exp(-(_TAIL + 1) / 2 * np.log(1 + misfit * misfit / _TAIL))
+        return self.say @ np.log((chance + _STRAY) * density + _STRAY)
 
-def _rows(table: sparse.csr_array, rows: np.ndarray) -> np.ndarray:
-    return table[rows].toarray()
+    def pattern(self, chance: np.ndarray, level: np.ndarray) -> np.ndarray:
+        """A multivariate t for all levels together, with the gain integrated out."""
+        top = slice(_PATTERN_APS)
+        values, vectors = np.linalg.eigh(self.correlation[top, top])
+        whiten = (vectors / np.sqrt(1 + _SHRINK * np.maximum(values, -1))).T
+        precision = self._precision(chance)[top]
+        tamed = 2 * np.arcsinh((self.level - level)[top] * precision / 2)  # linear up to 2 SD
+        unit, misfit = whiten @ precision, whiten @ tamed
+        certainty = (unit * unit).sum(axis=0) + 1 / self.gain_variance
+        squares = (misfit * misfit).sum(axis=0) - (unit * misfit).sum(axis=0) ** 2 / certainty
+        return -(len(values) + _TAIL) / 2 * np.log(_TAIL + np.maximum(squares, 0))
+
+    def power(self, chance: np.ndarray, level: np.ndarray) -> np.ndarray:
+        """What this scan's APs add to the squared length of each place's mean scan."""
+        return self.vote @ (chance * strength(level)) ** 2
+
+    def cosine(self, chance: np.ndarray, level: np.ndarray, power: np.ndarray) -> np.ndarray:
+        """Between the scan and each place's mean scan, whose squared length is `power`."""
+        own = self.share * strength(self.level[:, 0])
+        product = (self.vote * own) @ (chance * strength(level))
+        return np.minimum(product / np.sqrt(self.vote @ own**2 * power + 1), 1)
+
+    def excess(self, level: np.ndarray) -> np.ndarray:
+        """Much can weaken a signal, but little can make it stronger than the place allows."""
+        weight = self.vote * self.share * strength(self.level[:, 0]) / 23  # 1 for a usual reading
+        return -weight @ np.sqrt(1 + np.maximum((self.level - level) / 6, 0) ** 2)
+
+    @property
+    def _presence(self) -> np.ndarray:
+        """In an average of scans, being heard at all says more than how often."""
+        return self.vote * self.share**0.3
+
+    def _precision(self, chance: np.ndarray) -> np.ndarray:
+        """The map is less sure of the level where the AP is seldom heard."""
+        return self.precision * np.sqrt(1.3 * (chance + 0.1) / (chance + 0.4))

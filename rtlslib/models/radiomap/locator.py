@@ -1,5 +1,6 @@
 """The estimator."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,26 +9,49 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from rtlslib import summaries, validation
-from rtlslib.errors import require
+from rtlslib import validation
+from rtlslib.errors import InputError, require
 from rtlslib.models.base import Locator
-from rtlslib.models.radiomap import maps, posterior, space, tuning
-from rtlslib.models.radiomap.evidence import WEIGHTS, Matcher
-from rtlslib.models.radiomap.maps import RadioMap, Scans
+from rtlslib.models.radiomap import maps, space, tuning
+from rtlslib.models.radiomap.matching import Matcher
+from rtlslib.models.radiomap.posterior import Matches
+from rtlslib.models.radiomap.scans import Scans, strength
 from rtlslib.models.voting import Places
 from rtlslib.survey import LABELS, Survey
 
 PARTS = {
-    "heading": "how the surveyor's body shades each AP",
-    "tuning": "weights fitted to the survey by cross-validation",
+    "heard": "whether the APs of a scan are usually heard at the place",
+    "missed": "whether a scan lacks APs that are usually heard there",
+    "level": "how near each reading is to the map, with wild ones forgiven",
+    "pattern": "how near all readings are together, whatever the gain",
+    "shape": "the angle between the scan and the place's mean scan",
+    "excess": "a penalty for readings stronger than the place allows",
+    "neighbours": "a pull towards the most similar surveyed scans",
+    "nearness": "a preference for places close to a surveyed point",
+    "gain": "an offset for a device that reads high or low",
+    "twins": "less say for APs that rise and fall together, such as one router's BSSIDs",
+    "heading": "the effect of the way the device faces",
+    "tuning": "how sharply the evidence is read, chosen by cross-validation",
 }
-_FOLDS = 8
-_TRIALS = 640
+_TRIALS = 800
+_BATCH = 512
 
 
 @dataclass(eq=False, kw_only=True)
 class RadioMapLocator(Locator):
-    """Finds how likely a scan is at each place on a map of every AP's signal."""
+    """Weighs how well a scan fits each place on a map of every AP's signal.
+
+    `fit` tunes the sharpness and calibrates the radius on held-out scans, and leaves the outcome
+    in `settings_`. Pass that as `settings` to refit on like data without tuning again.
+    `without` switches off some of PARTS.
+
+    >>> from rtlslib.simulate import Building
+    >>> building = Building()
+    >>> model = RadioMapLocator().fit(building.survey(spacing=4, scans=1))
+    >>> visits = building.visits(points=20, scans=1)
+    >>> bool((model.predict(visits)["x"] - visits.scans["x"]).abs().mean() < 2)
+    True
+    """
 
     select: str = "mobile"
     settings: dict[str, Any] | None = None
@@ -35,81 +59,102 @@ class RadioMapLocator(Locator):
 
     def check(self) -> None:
         super().check()
-        for part in self.without:
+        for part in self._without:
             require("part", part, PARTS)
-
-    def _fit(self, survey: Survey) -> None:
-        self.weakest_ = float(np.percentile(survey.readings["dbm"], 2))
-        places = survey.scans[[name for name in ("x", "y", *LABELS) if survey.has(name)]]
-        sites = space.sites(places)
-        group = validation.groups(survey)
-        keys = np.column_stack([sites, group * (not survey.has("x", "y"))])
-        point = pd.DataFrame(keys).groupby([0, 1, 2, 3]).ngroup().to_numpy()
-        first = np.unique(point, return_index=True)[1]
-        points = sites[first]
-        cells, self.step_ = space.lay_cells(points)
-        self.cells_ = places.iloc[first[space.neighbours(points, cells, 1)[1][:, 0]]]
-        self.cells_ = self.cells_.reset_index(drop=True)
-        if "x" in places:
-            self.cells_[["x", "y"]] = cells[:, :2]
-
-        scans = self._scans(survey)
-
-        def draw(rows: np.ndarray) -> RadioMap:
-            return maps.draw(scans[rows], point[rows], points, cells, 0.05, self.without)
-
-        self.map_ = vars(draw(np.arange(len(scans))))
-        if self.settings is not None:
-            self.settings_ = self.settings
-            return
-        scatter = float(np.nan_to_num((summaries.scatter(survey) ** 2).mean()))
-        generator = np.random.default_rng(0)
-        scores, offsets = [], []
-        folds = list(validation.splits(survey, folds=_FOLDS))
-        for train, held in folds:
-            asked = generator.permutation(held)[: _TRIALS // len(folds)]
-            near, found, _ = Matcher(draw(train), scatter).match(scans[asked])
-            scores.append(found)
-            offsets.append(cells[near] - sites[asked, None])
-        east, north, up = np.moveaxis(np.concatenate(offsets), 2, 0)
-        trials = tuning.Trials(np.concatenate(scores), east + 1j * north, up != 0, self.step_)
-        usual = np.array(list(WEIGHTS.values()))
-        weights = usual if "tuning" in self.without else tuning.weigh(trials)
-        self.settings_ = {"scatter": scatter, **tuning.calibrate(trials, weights)}
+        if self.settings is not None and not _complete(self.settings):
+            raise InputError("settings must be the settings_ of a fitted RadioMapLocator")
 
     def probability(self, survey: Survey) -> sparse.csr_array:
         """Scans by `cells_`: the chance that each scan was taken in each cell. Rows sum to 1."""
-        cells, chances, _ = self._posterior(self.prepare(survey))
-        starts = np.arange(len(cells) + 1) * cells.shape[1]
-        shape = (len(cells), len(self.cells_))
-        return sparse.csr_array((chances.ravel(), cells.ravel(), starts), shape).sorted_indices()
+        rows = []
+        for matches in self._match(self.prepare(survey)):
+            chances = matches.chances(self.settings_["sharpness"]).astype(float)
+            chances /= chances.sum(axis=1, keepdims=True)
+            starts = np.arange(len(chances) + 1) * chances.shape[1]
+            entries = (chances.ravel(), matches.cells.ravel(), starts)
+            rows.append(sparse.csr_array(entries, (len(chances), len(self.cells_))))
+        return sparse.vstack(rows, format="csr").sorted_indices()
+
+    def _fit(self, survey: Survey) -> None:
+        axes = ["x", "y"] if survey.has("x", "y") else []
+        places = survey.scans[axes + [name for name in LABELS if survey.has(name)]]
+        sites = space.sites(places)
+        # Without coordinates, stretches of time in a room stand in for its points.
+        point = survey.position_ids if axes else validation.groups(survey, "position")
+        _, first, point = np.unique(point, return_index=True, return_inverse=True)
+        layout = space.Layout.around(sites[first])
+        self.step_ = layout.step
+        self.cells_ = places.iloc[first[layout.point_of_cell]].reset_index(drop=True)
+        self.cells_[axes] = layout.cells[:, : len(axes)]
+
+        self.weakest_ = float(np.percentile(survey.readings["dbm"], 2))
+        scans = Scans.of(survey, self.ap_index, self.weakest_)
+        self.map_ = vars(maps.draw(scans, point, layout, self._without))
+
+        self.settings_ = dict(self.settings or self._tune(survey, scans, point, layout))
+
+    def _tune(
+        self, survey: Survey, scans: Scans, point: np.ndarray, layout: space.Layout
+    ) -> dict[str, float]:
+        generator, found, truth = np.random.default_rng(0), [], []
+        folds = list(validation.splits(survey, folds=tuning.FOLDS))
+        for train, held in folds:
+            asked = generator.permutation(held)[: _TRIALS // len(folds)]
+            radio = maps.draw(scans[train], point[train], layout, self._without)
+            found.append(vars(Matcher(radio, self._without).match(scans[asked])).values())
+            truth.append(layout.points[point[asked]])
+        matches = Matches(*map(np.concatenate, zip(*found, strict=True)))
+        return tuning.tune(matches, np.concatenate(truth), layout, "tuning" not in self._without)
 
     def _locate(self, survey: Survey) -> dict[str, Any]:
-        cells, chances, explained = self._posterior(survey)
-        found = self._places.vote(cells, chances)
-        if "x" in found:
-            places = self._places.axes["x"][cells] + 1j * self._places.axes["y"][cells]
-            centre = posterior.median(places, chances, self.step_)
-            spread = posterior.spread(places, chances, centre, self.step_)
-            found |= {"x": centre.real, "y": centre.imag}
-            found["radius"] = self.settings_["radius"] * spread
+        table = pd.concat(map(self._summarise, self._match(survey)), ignore_index=True)
+        likeness = table.pop("likeness") * np.sqrt(self._known_share(survey))
+        status = np.where(likeness < self.settings_["likeness"], "doubtful", "ok")
+        return {name: table[name] for name in table} | {"status": status}
+
+    def _summarise(self, matches: Matches) -> pd.DataFrame:
+        sharpness = self.settings_["sharpness"]
+        found = self._labels.vote(*matches.votes(sharpness)) | {"likeness": matches.likeness}
+        if "x" in self.cells_:
+            centre, spread = matches.estimate(sharpness, self._plane, self.step_)
+            found.update(x=centre.real, y=centre.imag, radius=self.settings_["radius"] * spread)
+        return pd.DataFrame(found)
+
+    def _match(self, survey: Survey) -> Iterator[Matches]:
+        scans = Scans.of(survey, self.ap_index, self.weakest_)
+        for start in range(0, max(len(scans), 1), _BATCH):
+            yield self._matcher.match(scans[start : start + _BATCH])
+
+    def _known_share(self, survey: Survey) -> np.ndarray:
+        """How much of each scan's signal comes from APs that are on the map."""
         readings = survey.readings
-        power = readings.get("share", 1) * (readings["dbm"] - self.weakest_).clip(0) ** 2
-        power = np.bincount(readings["scan"], power, len(survey))
-        return found | {"status": np.where(explained < 0.4 * power, "doubtful", "ok")}
+        share = np.nan_to_num(readings.get("share", 1), nan=1)
+        power = (share * strength(readings["dbm"].to_numpy() - self.weakest_)) ** 2
+        known = np.bincount(readings["scan"], power * readings["ap"].isin(self.aps_), len(survey))
+        return known / np.maximum(np.bincount(readings["scan"], power, len(survey)), 1e-9)
 
-    def _posterior(self, survey: Survey) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        cells, scores, explained = self._matcher.match(self._scans(survey))
-        weights = np.array([self.settings_["weights"][name] for name in WEIGHTS], np.float32)
-        return cells, posterior.softmax(weights @ scores), explained
-
-    def _scans(self, survey: Survey) -> Scans:
-        return Scans.of(survey, self.ap_index, self.weakest_)
+    @property
+    def _without(self) -> tuple[str, ...]:
+        return (self.without,) if isinstance(self.without, str) else tuple(self.without)
 
     @cached_property
     def _matcher(self) -> Matcher:
-        return Matcher(RadioMap(**self.map_), self.settings_["scatter"], self.without)
+        return Matcher(maps.RadioMap(**self.map_), self._without)
 
     @cached_property
-    def _places(self) -> Places:
-        return Places(self.cells_)
+    def _labels(self) -> Places:
+        return Places(self.cells_.filter(LABELS))
+
+    @cached_property
+    def _plane(self) -> np.ndarray:
+        return self.cells_[["x", "y"]].to_numpy() @ [1, 1j]
+
+
+def _complete(settings: Any) -> bool:
+    return (
+        isinstance(settings, dict)
+        and settings.keys() == set(tuning.SETTINGS)
+        and all(
+            isinstance(value, int | float) and 0 <= value < np.inf for value in settings.values()
+        )
+    )

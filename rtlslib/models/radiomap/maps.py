@@ -7,40 +7,14 @@ import pandas as pd
 from scipy import sparse
 
 from rtlslib.models.radiomap import space
-from rtlslib.survey import Survey
+from rtlslib.models.radiomap.scans import Scans, noise_left, refill
 
-K0 = 0.02
-MIX = 1
-HS = 1.0
+_ROUGHNESS = 0.1  # a scan's own error, as a fraction of the signal's variance over a floor
+_TURNING_ROUGHNESS = 0.1
+_FAINT = 0.02  # an AP that is heard more rarely than this fades to level zero
+_EXAMPLES = 32  # scans kept from each point
 _TYPICAL_VARIANCE = 25.0  # dB²; what a survey too small to tell is assumed to have
-
-
-@dataclass(frozen=True)
-class Scans:
-    """Scans as arrays. The two tables are scans by APs, with entries in the same places."""
-
-    level: sparse.csr_array  # dB above the weakest signal that is commonly heard
-    share: sparse.csr_array
-    count: np.ndarray
-    heading: np.ndarray  # a column for each harmonic; zeros where the heading is unknown
-
-    @classmethod
-    def of(cls, survey: Survey, aps: pd.Index, weakest: float) -> "Scans":
-        level = survey.matrix(aps)
-        level.data -= weakest
-        share = _with(level, np.ones(level.nnz))
-        if "share" in survey.readings:
-            share = survey.matrix(aps, survey.readings["share"].fillna(1).to_numpy(float))
-        count, degrees = survey.scans.reindex(columns=["count", "heading"]).to_numpy(float).T
-        angle = np.radians(degrees)[:, None] * [1, 2]
-        harmonics = np.nan_to_num(np.hstack([np.cos(angle), np.sin(angle)]))
-        return cls(level, share, np.nan_to_num(count, nan=1), harmonics)
-
-    def __len__(self) -> int:
-        return len(self.count)
-
-    def __getitem__(self, rows: np.ndarray | slice) -> "Scans":
-        return Scans(self.level[rows], self.share[rows], self.count[rows], self.heading[rows])
+_WILD = 15  # dB; no surprise counts for more
 
 
 @dataclass(frozen=True)
@@ -50,73 +24,101 @@ class RadioMap:
     chance: sparse.csr_array  # of being heard, APs by points
     level: sparse.csr_array  # when heard, APs by points
     turning: list[sparse.csr_array]  # what each harmonic of the heading adds to the level
-    variance: np.ndarray  # of each AP's level around the map, dB²
-    correlation: sparse.csr_array  # of those deviations, APs by APs
-    vote: np.ndarray  # 1/n for each of n APs that come and go together
-    spread: sparse.csr_array  # weights, cells by points
+    variance: np.ndarray  # of each AP's level in one scan, dB²
+    correlation: sparse.csr_array  # between the levels of different APs
+    gain_variance: float  # between scans, dB²
+    vote: np.ndarray  # of each AP's presence; n APs that come and go together share one
+    interpolation: sparse.csr_array  # weights, cells by points
     nearest: np.ndarray  # the point that is nearest each cell
+    remoteness: np.ndarray  # its distance, in cells
+    examples: sparse.csr_array  # the fingerprints of surveyed scans
+    example_cells: np.ndarray
 
 
 def draw(
-    scans: Scans,
-    point: np.ndarray,
-    points: np.ndarray,
-    cells: np.ndarray,
-    roughness: float,
-    without=(),
+    scans: Scans, point: np.ndarray, layout: space.Layout, without: tuple[str, ...]
 ) -> RadioMap:
-    """The map of scans taken at `points[point]`."""
+    """The map of scans that were taken at `layout.points[point]`."""
     used, point = np.unique(point, return_inverse=True)
-    points, count = points[used], np.bincount(point, scans.count)
+    points, count = layout.points[used], np.bincount(point, scans.count)
     mean = sparse.csr_array((scans.count / count[point], (point, np.arange(len(point)))))
     share, total = mean @ scans.share, mean @ (scans.share * scans.level)
     heard = _divide(total, share)
-    noise = 0.3 + 0.7 / count  # repeating a scan averages out only some of its error
 
-    around = space.smoothing(points, noise)
+    # Where an AP was seldom or never heard, its level is that of the surroundings.
+    around, others = space.smoothing(points, noise_left(count))
     chance = around @ share
-    trend = _divide(around @ total, chance, K0)
+    trend = _divide(around @ total, chance, _FAINT)
     level = trend + (heard - trend) * share.sqrt()
-
-    others = space.smoothing(points, noise, others=True)
-    expected = others @ share
-    trust = (share * expected).sqrt()
-    surprise = (heard - _divide(others @ total, expected)) * trust.sign()
-    variance, correlation = _covariance(surprise, trust)
-    together = _correlation(share - expected, 1.0)
 
     turning = []
     if scans.heading.any() and "heading" not in without:
-        deviation = scans.share * scans.level - scans.share * heard[point]
-        blur = space.kriging(points, np.full(len(points), HS), points)
-        turning = [2 * blur @ ((mean * harmonic) @ deviation) for harmonic in scans.heading.T]
+        deviation = scans.share * (scans.level - heard[point])
+        blur = space.kriging(points, np.full(len(points), _TURNING_ROUGHNESS), points)
+        turning = [
+            2 * blur @ _divide((mean * harmonic) @ deviation, share, _FAINT)
+            for harmonic in scans.heading.T
+        ]
+
+    # How scans differ from what the other points would have led one to expect.
+    kept = _some_of_each(point)
+    examples, at = scans[kept], point[kept]
+    expected = others @ share
+    surprise = examples.level - _divide(others @ total, expected)[at]
+    for table, harmonic in zip(turning, examples.heading.T, strict=False):
+        surprise -= table[at] * harmonic[:, None]
+    weight = np.bincount(at)[at, None] ** -0.5  # repeats at one point are near copies
+    variance, correlation, gain_variance = _covariance(
+        surprise, (examples.share * expected[at]).sqrt() * weight
+    )
+    together = _correlation((examples.share - expected[at]) * np.sqrt(weight), doubt=1)
+    # An AP that is heard at one point and not the next may be gone tomorrow.
+    steadiness = ((share * expected).sum(axis=0) + 0.3) / ((share * share).sum(axis=0) + 0.5)
+    if "twins" in without:
+        correlation = together = sparse.csr_array(correlation.shape, dtype=np.float32)
+
+    distance, nearest = space.neighbours(points, layout.cells, 1)
     return RadioMap(
-        chance=_by_ap(MIX * chance + (1 - MIX) * share),
+        chance=_by_ap(chance),
         level=_by_ap(level),
         turning=[_by_ap(table) for table in turning],
-        variance=variance,
+        variance=(variance / noise_left(examples.count).mean()).astype(np.float32),
         correlation=correlation,
-        vote=1 / (1 + together.maximum(0).power(2).sum(axis=1)),
-        spread=space.kriging(points, roughness * noise, cells),
-        nearest=space.neighbours(points, cells, 1)[1][:, 0],
+        gain_variance=gain_variance,
+        vote=(steadiness / (1 + together.maximum(0).power(2).sum(axis=1))).astype(np.float32),
+        interpolation=space.kriging(points, _ROUGHNESS * noise_left(count), layout.cells),
+        nearest=nearest[:, 0],
+        remoteness=np.minimum(distance[:, 0] / layout.step, 1e3).astype(np.float32),
+        examples=examples.fingerprints(),
+        example_cells=layout.cell_of_point[used[at]],
     )
+
+
+def _some_of_each(point: np.ndarray) -> np.ndarray:
+    shuffled = np.random.default_rng(0).permutation(len(point))
+    return np.sort(shuffled[pd.Series(shuffled).groupby(point[shuffled]).cumcount() < _EXAMPLES])
 
 
 def _covariance(
     surprise: sparse.csr_array, trust: sparse.csr_array
-) -> tuple[np.ndarray, sparse.csr_array]:
-    """Each AP's variance and the correlations, once each point's common offset is taken out."""
-    surprise = _with(surprise, surprise.data.clip(-15, 15))
-    offset = (surprise * trust).sum(axis=1) / (trust.sum(axis=1) + 3)
-    surprise = (surprise - trust.sign() * offset[:, None]).tocsr() * trust.sqrt()
+) -> tuple[np.ndarray, sparse.csr_array, float]:
+    """The APs' variances and correlations without each scan's gain, and the gain's variance."""
+    compared = trust.sign()
+    surprise = refill(surprise, surprise.data.clip(-_WILD, _WILD)) * compared
+    total, aps = surprise.sum(axis=1), compared.sum(axis=1)
+    # What any two APs of a scan have in common is its gain.
+    common = (total @ total - surprise.power(2).sum()) / (aps @ (aps - 1) + 1)
+    gain = total / (aps + 3)
+    surprise = (surprise - compared * gain[:, None]) * trust.sqrt()
     squares, seen = surprise.power(2).sum(axis=0), trust.sum(axis=0)
     pooled = (squares.sum() + 10 * _TYPICAL_VARIANCE) / (seen.sum() + 10)
-    return (squares + 10 * pooled) / (seen + 10), _correlation(surprise, 5 * pooled)
+    variance = (squares + 10 * pooled) / (seen + 10)
+    return variance, _correlation(surprise, doubt=5 * pooled), max(float(common), 0.1)
 
 
 def _correlation(deviations: sparse.csr_array, doubt: float) -> sparse.csr_array:
     """Between different columns; `doubt` shrinks those that rest on few rows."""
-    scaled = deviations * (deviations.power(2).sum(axis=0) + doubt) ** -0.5
+    scaled = (deviations * (deviations.power(2).sum(axis=0) + doubt) ** -0.5).tocsr()
     pairs = (scaled.T @ scaled).tocoo()
     pairs.data *= (pairs.row != pairs.col) & (np.abs(pairs.data) > 0.05)
     pairs.eliminate_zeros()
@@ -124,11 +126,7 @@ def _correlation(deviations: sparse.csr_array, doubt: float) -> sparse.csr_array
 
 
 def _divide(top: sparse.csr_array, bottom: sparse.csr_array, plus: float = 0) -> sparse.csr_array:
-    return top * _with(bottom, 1 / (bottom.data + plus))
-
-
-def _with(table: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
-    return sparse.csr_array((values, table.indices.copy(), table.indptr.copy()), table.shape)
+    return top * refill(bottom, 1 / (bottom.data + plus))
 
 
 def _by_ap(table: sparse.csr_array) -> sparse.csr_array:

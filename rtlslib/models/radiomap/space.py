@@ -4,6 +4,9 @@ A site is a row of three numbers: x, y, and a made-up height that keeps floors o
 other's reach.
 """
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -11,13 +14,13 @@ from scipy.spatial import KDTree
 
 _APART = 1e7  # metres between floors
 _REACH = 1e4  # metres; no site farther away is a neighbour
-_FINEST = 0.75  # metres; Wi-Fi cannot tell closer places apart
-_LINKS = 10
-_NEIGHBOURS = 20
+_FINEST = 0.6  # metres; Wi-Fi cannot tell closer places apart
+_LINKS = 10  # neighbours of a point towards which cells are laid
+_LONGEST_LINK = 10  # times the usual spacing
+_NEIGHBOURS = 16
 _RANGE = 20.0  # metres over which signal strength stays correlated
 _BATCH = 2048
-DISC = 0.5
-SMOOTH = 0.4
+_BANDWIDTH = 0.4  # of the smoothing, as a fraction of the distance to the nearest points
 
 
 def sites(places: pd.DataFrame) -> np.ndarray:
@@ -37,36 +40,57 @@ def neighbours(points: np.ndarray, at: np.ndarray, k: int) -> tuple[np.ndarray, 
     return distances, np.where(np.isfinite(distances), rows, 0)
 
 
-def lay_cells(points: np.ndarray) -> tuple[np.ndarray, float]:
-    """A square grid around the points and over the gaps between them, and its step."""
-    points = np.unique(points, axis=0)
-    distances, rows = neighbours(points, points, _LINKS + 1)
-    gaps = distances[:, 1:3][np.isfinite(distances[:, 1:3])]
-    if not len(gaps):
-        return points, _FINEST
-    spacing = float(np.median(gaps))
-    step = max(spacing / 2, _FINEST)
-    start, link = np.nonzero(distances < 10 * spacing)
-    start, end = points[start], points[rows[start, link]]
-    scale = np.array([step, step, _APART])
-    squares = [(start + part * (end - start)) / scale for part in np.linspace(0, 0.5, 5)]
-    around = np.mgrid[-2:3, -2:3, :1].reshape(3, -1).T
-    squares += [points / scale + offset for offset in around if np.hypot(*offset[:2]) <= 2 * DISC]
-    grid = pd.DataFrame(np.rint(np.concatenate(squares)).astype(int)).drop_duplicates()
-    return grid.sort_values([2, 1, 0]).to_numpy() * scale, step
+@dataclass(frozen=True)
+class Layout:
+    """The surveyed points, and the cells of a square grid that covers them."""
+
+    points: np.ndarray
+    cells: np.ndarray
+    step: float
+
+    @classmethod
+    def around(cls, points: np.ndarray) -> "Layout":
+        """Cells beside each point and on the way to its neighbours, so that gaps are bridged."""
+        distinct = np.unique(points, axis=0)
+        distances, rows = neighbours(distinct, distinct, _LINKS + 1)
+        gaps = distances[:, 1:3][np.isfinite(distances[:, 1:3])]
+        if not len(gaps):
+            return cls(points, distinct, _FINEST)
+        spacing = float(np.median(gaps))
+        step = max(spacing / 2, _FINEST)
+        scale = np.array([step, step, _APART])
+        distinct /= scale
+        start, link = np.nonzero(distances < _LONGEST_LINK * spacing)
+        start, end = distinct[start], distinct[rows[start, link]]
+        squares = [start + part * (end - start) for part in np.linspace(0, 0.5, 5)]
+        squares += [distinct + side for side in ([1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0])]
+        grid = pd.DataFrame(np.rint(np.concatenate(squares)).astype(int)).drop_duplicates()
+        return cls(points, grid.sort_values([2, 1, 0]).to_numpy() * scale, step)
+
+    @cached_property
+    def plane(self) -> np.ndarray:
+        """Each cell's position as x + iy."""
+        return self.cells[:, :2] @ [1, 1j]
+
+    @cached_property
+    def cell_of_point(self) -> np.ndarray:
+        return neighbours(self.cells, self.points, 1)[1][:, 0]
+
+    @cached_property
+    def point_of_cell(self) -> np.ndarray:
+        return neighbours(self.points, self.cells, 1)[1][:, 0]
 
 
-def smoothing(points: np.ndarray, noise: np.ndarray, others: bool = False) -> sparse.csr_array:
+def smoothing(points: np.ndarray, noise: np.ndarray) -> tuple[sparse.csr_array, sparse.csr_array]:
     """Weights that average each point's surroundings, the wider the sparser the survey is there.
 
-    With `others` a point is left out of its own average, unless it has no neighbour.
+    The second set leaves each point out of its own average.
     """
     distances, rows = neighbours(points, points, _NEIGHBOURS)
     nearby = np.ma.masked_invalid(distances[:, :5]).mean(axis=1, keepdims=True).filled()
-    weights = np.exp(-distances / (SMOOTH * nearby + 0.3)) / noise[rows]
-    if others:
-        weights[rows == np.arange(len(rows))[:, None]] *= 1e-9
-    return _normalised(weights, rows, len(points))
+    weights = np.exp(-distances / (_BANDWIDTH * nearby + 0.3)) / noise[rows]
+    other = rows != np.arange(len(rows))[:, None]
+    return _normalised(weights, rows, len(points)), _normalised(weights * other, rows, len(points))
 
 
 def kriging(points: np.ndarray, noise: np.ndarray, at: np.ndarray) -> sparse.csr_array:

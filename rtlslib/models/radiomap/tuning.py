@@ -1,62 +1,48 @@
-"""Weights and calibration, from scans that are held out of the training survey."""
+"""The few settings that differ between surveys, from scans held out of the training set."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rtlslib.models.radiomap import posterior
-from rtlslib.models.radiomap.evidence import WEIGHTS
+from rtlslib.models.radiomap.posterior import Matches
+from rtlslib.models.radiomap.space import Layout
 
+SETTINGS = ("sharpness", "radius", "likeness")
+FOLDS = 8
+_SHARPNESSES = 1.4 ** np.arange(-6, 7)
+_CAUTION = 0.03  # so that doubling or halving the sharpness must cut the error by 2%
 _WRONG_FLOOR = 4.0  # metres, as in the EvAAL score
-_CAUTION = 2.0
+_COVERAGE = 0.9
+_DOUBT = 0.7  # of the likeness that all but one in twenty held-out scans reach
+
+
+def tune(matches: Matches, truth: np.ndarray, layout: Layout, sharpen: bool) -> dict[str, float]:
+    """`truth` has the sites where the held-out scans were really taken."""
+    # A held-out position is always remote from the rest, which later scans need not be.
+    trials = _Trials(replace(matches, prior=np.zeros_like(matches.prior)), truth, layout)
+    sharpness = float(min(_SHARPNESSES, key=trials.cost)) if sharpen else 1.0
+    errors, spread = trials.errors(sharpness)
+    denser = np.sqrt(1 - 1 / FOLDS)  # the whole survey has smaller gaps than a fold's part of it
+    return {
+        "sharpness": sharpness,
+        "radius": float(denser * np.quantile(errors / spread, _COVERAGE, method="higher")),
+        "likeness": float(_DOUBT * np.quantile(matches.likeness, 0.05)),
+    }
 
 
 @dataclass(frozen=True)
-class Trials:
-    """Held-out scans, each with its candidate cells."""
+class _Trials:
+    matches: Matches
+    truth: np.ndarray
+    layout: Layout
 
-    scores: np.ndarray  # scans by kinds of evidence by cells
-    offsets: np.ndarray  # from the true position to the cell, as x + iy
-    wrong: np.ndarray  # whether the cell is on another floor (without coordinates: in another room)
-    step: float
+    def errors(self, sharpness: float) -> tuple[np.ndarray, np.ndarray]:
+        centre, spread = self.matches.estimate(sharpness, self.layout.plane, self.layout.step)
+        return np.abs(centre - self.truth[:, :2] @ [1, 1j]), spread
 
-    def outcome(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        chances = posterior.softmax(weights.astype(np.float32) @ self.scores)
-        return chances, posterior.median(self.offsets, chances, self.step)
-
-    def loss(self, weights: np.ndarray) -> float:
-        chances, miss = self.outcome(weights)
-        errors = np.abs(miss) + _WRONG_FLOOR * np.vecdot(chances, self.wrong) ** 2
-        return float(np.log(errors.mean() + self.step / 10))
-
-
-def weigh(trials: Trials) -> np.ndarray:
-    """The weights with the least error. Few trials can move them only a little from the usual."""
-    usual = np.array(list(WEIGHTS.values()))
-
-    def cost(change: np.ndarray) -> float:
-        caution = _CAUTION * (change @ change) / len(trials.scores)
-        return trials.loss(usual * np.exp(change)) + caution
-
-    change = np.zeros(len(usual))
-    least = cost(change)
-    for stride in (0.6, 0.3):
-        for direction in (np.ones(len(usual)), *np.eye(len(usual))):
-            for move in (stride * direction, -stride * direction):
-                start = least
-                while (found := cost(change + move)) < least:
-                    change, least = change + move, found
-                if least < start:
-                    break
-    return usual * np.exp(change)
-
-
-def calibrate(trials: Trials, weights: np.ndarray) -> dict[str, Any]:
-    """The multiple of a scan's spread that holds the true position nine times in ten."""
-    chances, miss = trials.outcome(weights)
-    spread = posterior.spread(trials.offsets, chances, miss, trials.step)
-    return {
-        "weights": dict(zip(WEIGHTS, weights.tolist(), strict=True)),
-        "radius": float(np.quantile(np.abs(miss) / spread, posterior.COVERAGE, method="higher")),
-    }
+    def cost(self, sharpness: float) -> float:
+        """Without coordinates the errors are zero, and a wrong room counts as a wrong floor."""
+        cells, shares = self.matches.votes(sharpness)
+        wrong = np.vecdot(shares, self.layout.cells[cells, 2] != self.truth[:, 2:])
+        loss = np.mean(self.errors(sharpness)[0] + _WRONG_FLOOR * wrong**2)
+        return np.log(loss + self.layout.step / 10) + _CAUTION * abs(np.log(sharpness))

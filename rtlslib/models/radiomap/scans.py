@@ -1,0 +1,67 @@
+"""A survey's scans as arrays."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from rtlslib.survey import Survey
+
+AUDIBLE = 8.0  # dB by which a reading at level zero stands out from silence
+_NOTABLE_GAIN = 6.5  # dB
+
+
+@dataclass(frozen=True)
+class Scans:
+    """The two tables are scans by APs, with entries in the same places."""
+
+    level: sparse.csr_array  # dB above the weakest signal that is commonly heard
+    share: sparse.csr_array
+    count: np.ndarray
+    heading: np.ndarray  # a column for each harmonic; zeros where the heading is unknown
+
+    @classmethod
+    def of(cls, survey: Survey, aps: pd.Index, weakest: float) -> "Scans":
+        level = survey.matrix(aps)
+        level.data -= weakest
+        share = refill(level, np.ones(level.nnz))
+        if "share" in survey.readings:
+            share = survey.matrix(aps, survey.readings["share"].fillna(1).to_numpy(float))
+        count, degrees = survey.scans.reindex(columns=["count", "heading"]).to_numpy(float).T
+        angle = np.radians(degrees)[:, None] * [1, 2]
+        harmonics = np.nan_to_num(np.hstack([np.cos(angle), np.sin(angle)]))
+        return cls(level, share, np.nan_to_num(count, nan=1), harmonics)
+
+    def __len__(self) -> int:
+        return len(self.count)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Scans":
+        return Scans(self.level[rows], self.share[rows], self.count[rows], self.heading[rows])
+
+    def fingerprints(self, gain: np.ndarray | None = None) -> sparse.csr_array:
+        """Levels less each scan's gain, squared so that strong signals count most."""
+        level = self.level.data
+        if gain is not None:
+            level = level - np.repeat(gain, np.diff(self.level.indptr))
+        return refill(self.level, self.share.data * strength(level) ** 2)
+
+
+def strength(level: np.ndarray) -> np.ndarray:
+    """Decibels above silence."""
+    return np.maximum(level + AUDIBLE, 0.1)
+
+
+def notable(gain: np.ndarray) -> np.ndarray:
+    """A large gain as it is; a small one, which may be the place's doing, as zero."""
+    return gain * (1 - np.exp(-((gain.astype(float) / _NOTABLE_GAIN) ** 6)))
+
+
+def noise_left(count: np.ndarray) -> np.ndarray:
+    """The part of one scan's variance that is left in a mean of several from the same spot."""
+    return 0.3 + 0.7 / count
+
+
+def refill(table: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
+    """A table with other values in the same places."""
+    return sparse.csr_array((values, table.indices.copy(), table.indptr.copy()), table.shape)
