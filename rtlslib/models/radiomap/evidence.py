@@ -9,7 +9,7 @@ import numpy as np
 
 from rtlslib.models.radiomap.scans import strength
 
-_STILL_THERE = 0.9  # the chance that an AP has not been switched off since the survey
+_STILL_THERE = 0.85  # the chance that an AP has not been switched off since the survey
 _STRAY = 0.002  # the chance of a reading that has nothing to do with the place
 _TAIL = 4  # degrees of freedom of Student's t
 _SHRINK = 0.6  # of the correlations, which rest on few scans

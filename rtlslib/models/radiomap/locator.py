@@ -1,8 +1,10 @@
 """The estimator."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -33,7 +35,9 @@ PARTS = {
     "heading": "the effect of the way the device faces",
     "tuning": "how sharply the evidence is read, chosen by cross-validation",
 }
+_WEAKEST = 2  # the percentile of the surveyed readings that is level zero
 _TRIALS = 800
+_TRIAL_POINTS = 3000  # folds stop once they have held out this many points
 _BATCH = 512
 
 
@@ -87,7 +91,7 @@ class RadioMapLocator(Locator):
         self.cells_ = places.iloc[first[layout.point_of_cell]].reset_index(drop=True)
         self.cells_[axes] = layout.cells[:, : len(axes)]
 
-        self.weakest_ = float(np.percentile(survey.readings["dbm"], 2))
+        self.weakest_ = float(np.percentile(survey.readings["dbm"], _WEAKEST))
         scans = Scans.of(survey, self.ap_index, self.weakest_)
         self.map_ = vars(maps.draw(scans, point, layout, self._without))
 
@@ -97,7 +101,8 @@ class RadioMapLocator(Locator):
         self, survey: Survey, scans: Scans, point: np.ndarray, layout: space.Layout
     ) -> dict[str, float]:
         generator, found, truth = np.random.default_rng(0), [], []
-        folds = list(validation.splits(survey, folds=tuning.FOLDS))
+        needed = math.ceil(tuning.FOLDS * _TRIAL_POINTS / len(layout.points))
+        folds = list(islice(validation.splits(survey, folds=tuning.FOLDS), needed))
         for train, held in folds:
             asked = generator.permutation(held)[: _TRIALS // len(folds)]
             radio = maps.draw(scans[train], point[train], layout, self._without)

@@ -1,6 +1,8 @@
 """What each access point sounds like at each surveyed point, and how far scans stray from that."""
 
+import operator
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -9,7 +11,8 @@ from scipy import sparse
 from rtlslib.models.radiomap import space
 from rtlslib.models.radiomap.scans import Scans, noise_left, refill
 
-_ROUGHNESS = 0.1  # a scan's own error, as a fraction of the signal's variance over a floor
+# A point's own error, as a fraction of the signal's variance over a floor.
+_ROUGHNESSES = (0.02, 0.1, 0.3, 1.0)
 _TURNING_ROUGHNESS = 0.1
 _FAINT = 0.02  # an AP that is heard more rarely than this fades to level zero
 _EXAMPLES = 32  # scans kept from each point
@@ -43,10 +46,10 @@ def draw(
     points, count = layout.points[used], np.bincount(point, scans.count)
     mean = sparse.csr_array((scans.count / count[point], (point, np.arange(len(point)))))
     share, total = mean @ scans.share, mean @ (scans.share * scans.level)
-    heard = _divide(total, share)
+    heard, noise = _divide(total, share), noise_left(count)
 
     # Where an AP was seldom or never heard, its level is that of the surroundings.
-    around, others = space.smoothing(points, noise_left(count))
+    around, others = space.smoothing(points, noise)
     chance = around @ share
     trend = _divide(around @ total, chance, _FAINT)
     level = trend + (heard - trend) * share.sqrt()
@@ -67,16 +70,19 @@ def draw(
     surprise = examples.level - _divide(others @ total, expected)[at]
     for table, harmonic in zip(turning, examples.heading.T, strict=False):
         surprise -= table[at] * harmonic[:, None]
-    weight = np.bincount(at)[at, None] ** -0.5  # repeats at one point are near copies
+    # Repeats at one point are near copies, so they count for less.
+    weight = sparse.diags_array(np.bincount(at)[at] ** -0.5, format="csr")
     variance, correlation, gain_variance = _covariance(
-        surprise, (examples.share * expected[at]).sqrt() * weight
+        surprise, weight @ (examples.share * expected[at]).sqrt()
     )
-    together = _correlation((examples.share - expected[at]) * np.sqrt(weight), doubt=1)
+    together = _correlation(weight.sqrt() @ (examples.share - expected[at]), doubt=1)
     # An AP that is heard at one point and not the next may be gone tomorrow.
     steadiness = ((share * expected).sum(axis=0) + 0.3) / ((share * share).sum(axis=0) + 0.5)
     if "twins" in without:
         correlation = together = sparse.csr_array(correlation.shape, dtype=np.float32)
+    vote = steadiness / (1 + together.maximum(0).power(2).sum(axis=1))
 
+    roughness = _roughness(points, noise, share, total)
     distance, nearest = space.neighbours(points, layout.cells, 1)
     return RadioMap(
         chance=_by_ap(chance),
@@ -85,13 +91,29 @@ def draw(
         variance=(variance / noise_left(examples.count).mean()).astype(np.float32),
         correlation=correlation,
         gain_variance=gain_variance,
-        vote=(steadiness / (1 + together.maximum(0).power(2).sum(axis=1))).astype(np.float32),
-        interpolation=space.kriging(points, _ROUGHNESS * noise_left(count), layout.cells),
+        vote=vote.astype(np.float32),
+        interpolation=space.kriging(points, roughness * noise, layout.cells),
         nearest=nearest[:, 0],
         remoteness=np.minimum(distance[:, 0] / layout.step, 1e3).astype(np.float32),
-        examples=examples.fingerprints(),
+        examples=examples.fingerprints(vote, gain=np.zeros(len(examples))),
         example_cells=layout.cell_of_point[used[at]],
     )
+
+
+def _roughness(
+    points: np.ndarray, noise: np.ndarray, share: sparse.csr_array, total: sparse.csr_array
+) -> float:
+    """The one with which a sample of points is best predicted from their neighbours."""
+    sample = np.arange(0, len(points), 1 + len(points) // 300)
+    heard = _divide(total[sample], share[sample])
+    predictors = [space.kriging(points, r * noise, points[sample], skip=1) for r in _ROUGHNESSES]
+    shares = [weights @ share for weights in predictors]
+    compared = reduce(operator.mul, (table > 0.5 for table in shares), share[sample] > 0.5)
+    errors = [
+        abs(_divide(weights @ total, expected * compared) - heard * compared).sum()
+        for weights, expected in zip(predictors, shares, strict=True)
+    ]
+    return _ROUGHNESSES[np.argmin(errors)]
 
 
 def _some_of_each(point: np.ndarray) -> np.ndarray:
@@ -118,7 +140,8 @@ def _covariance(
 
 def _correlation(deviations: sparse.csr_array, doubt: float) -> sparse.csr_array:
     """Between different columns; `doubt` shrinks those that rest on few rows."""
-    scaled = (deviations * (deviations.power(2).sum(axis=0) + doubt) ** -0.5).tocsr()
+    squares = np.bincount(deviations.indices, deviations.data**2, deviations.shape[1])
+    scaled = refill(deviations, deviations.data / np.sqrt(squares + doubt)[deviations.indices])
     pairs = (scaled.T @ scaled).tocoo()
     pairs.data *= (pairs.row != pairs.col) & (np.abs(pairs.data) > 0.05)
     pairs.eliminate_zeros()

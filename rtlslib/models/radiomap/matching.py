@@ -14,15 +14,15 @@ from rtlslib.search import Index
 
 # The kinds of evidence overlap, so each counts for less than one.
 WEIGHTS = {
-    "heard": 0.25,
+    "heard": 0.15,
     "missed": 0.45,
-    "level": 0.35,
+    "level": 0.38,
     "pattern": 0.35,
     "shape": 0.5,
-    "excess": 0.2,
+    "excess": 0.27,
 }
-_NEARNESS = 3  # how firmly cells close to a surveyed point are preferred
-_PULL = 0.33  # the neighbours' share of the vote
+_NEARNESS = 5  # how firmly cells close to a surveyed point are preferred
+_PULL = 0.35  # the neighbours' share of the vote
 _NEIGHBOURS = 20
 _CANDIDATES = 320
 _BATCH = 4096
@@ -48,7 +48,10 @@ class Matcher:
                 cells[row], scores[row], gain[row], likeness[row] = self._match(scans, row, own)
 
         k = min(_NEIGHBOURS, self._examples.count)
-        distances, rows = self._examples.nearest(scans.fingerprints(gain), k)
+        distances, rows = self._examples.nearest(scans.fingerprints(radio.vote, gain), k)
+        # A survey with too few scans is padded, so that every map gives arrays of one width.
+        padding = ((0, 0), (0, _NEIGHBOURS - k))
+        closeness = np.pad(softmax(-10 * np.log(distances + 1e-3)), padding)
         # Look-alikes share a scan's flukes, which an average of scans does not have.
         pull = _PULL * ("neighbours" not in self.without) / np.sqrt(scans.count)
         nearness = _NEARNESS * ("nearness" not in self.without)
@@ -56,8 +59,8 @@ class Matcher:
             cells=cells,
             scores=scores,
             prior=-nearness * np.log1p((radio.remoteness[cells] / 2) ** 2),
-            neighbours=radio.example_cells[rows],
-            pull=pull[:, None] * softmax(-10 * np.log(distances + 1e-3)),
+            neighbours=radio.example_cells[np.pad(rows, padding)],
+            pull=pull[:, None] * closeness,
             likeness=likeness,
         )
 
@@ -73,7 +76,8 @@ class Matcher:
             turn = scans.heading[row].astype(np.float32) @ tables[:, 2:]
             level = level + turn
         cells, gain = self._shortlist(scan, chance, level)
-        scan = replace(scan, level=scan.level - gain)
+        doubt = (gain / 5) ** 2  # a gain is known only roughly
+        scan = replace(scan, level=scan.level - gain, gain_variance=scan.gain_variance + doubt)
 
         weights = radio.interpolation[cells]
         chance, level = (weights @ chance.T).T.clip(0, 1).copy(), (weights @ level.T).T.copy()
@@ -81,10 +85,11 @@ class Matcher:
         if radio.turning:  # the totals know nothing of the heading
             unturned = level - (weights @ turn.T).T
             power = power + scan.power(chance, level) - scan.power(chance, unturned)
-        cosine, noise = scan.cosine(chance, level, power), noise_left(scans.count[row])
+        cosine = scan.cosine(chance, level, power)
+        repeats = np.cbrt(min(scans.count[row], 100))  # what is heard varies less in an average
         evidence = {
-            "heard": scan.heard(chance) / noise,
-            "missed": scan.missed(chance, silence) / noise,
+            "heard": repeats * scan.heard(chance),
+            "missed": repeats * scan.missed(chance, silence),
             "level": scan.levels(chance, level + scan.likely_gain(chance, level)),
             "pattern": scan.pattern(chance, level),
             "shape": -5 * np.log(1.01 - cosine),
@@ -95,7 +100,8 @@ class Matcher:
 
     def _scan(self, aps: np.ndarray, level: np.ndarray, share: np.ndarray, count: float) -> Scan:
         correlation = self.map.correlation[aps].toarray()[:, aps]
-        variance = self.map.variance[aps] * noise_left(count * share)
+        loudness = np.clip((level + 10) / 25, 0.3, 2) ** 0.6  # strong signals vary more
+        variance = self.map.variance[aps] * noise_left(count * share) * loudness
         return Scan(
             level=level[:, None].astype(np.float32),
             precision=(variance[:, None] ** -0.5).astype(np.float32),
@@ -117,7 +123,7 @@ class Matcher:
         gains = scan.gain(chance, level) * ("gain" not in self.without)
         rough[points] = scan.levels(chance, level + gains)
         rough[points] += 0.6 * scan.missed(chance, self._point_silence[points])
-        gain = float(notable(softmax(rough[points] / 2) @ gains))
+        gain = float(notable(softmax(rough[points]) @ gains))
         rank = self.map.remoteness / 4 - rough[self.map.nearest]
         return np.argpartition(rank, min(_CANDIDATES, len(rank)) - 1)[:_CANDIDATES], gain
 

@@ -7,7 +7,8 @@ import numpy as np
 _MEDIAN_STEPS = 8
 _LONGEST_PULL = 25.0  # metres; a neighbour in another wing must not drag the estimate outdoors
 _FAR = 200.0  # metres; beyond it, a mistyped coordinate would decide the radius
-_SPREAD_POWER = 0.7  # errors grow more slowly than the spread of the probabilities does
+# Errors grow more slowly than the spread of the votes, and a little as a scan fits worse.
+_SPREAD_POWER, _MISFIT_POWER = 0.75, 0.12
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,8 @@ class Matches:
         centre += np.vecdot(self.pull, away / np.hypot(1, np.abs(away) / _LONGEST_PULL))
         cells, shares = self.votes(sharpness)
         distances = np.abs(plane[cells] - centre[:, None]).clip(step / 2, _FAR)
-        return centre, np.vecdot(shares, distances) ** _SPREAD_POWER
+        misfit = 1.01 - self.likeness
+        return centre, np.vecdot(shares, distances) ** _SPREAD_POWER * misfit**_MISFIT_POWER
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:
@@ -63,7 +65,7 @@ def _median(places: np.ndarray, chances: np.ndarray, step: float) -> np.ndarray:
     for _ in range(_MEDIAN_STEPS):
         x, y = np.vecdot(weights, east), np.vecdot(weights, north)
         weights = chances / np.sqrt(
-            (east - x[:, None]) ** 2 + (north - y[:, None]) ** 2 + 4 * step**2
+            (east - x[:, None]) ** 2 + (north - y[:, None]) ** 2 + (4 * step) ** 2
         )
         weights /= weights.sum(axis=1, keepdims=True)
     return best[:, 0] + x + 1j * y

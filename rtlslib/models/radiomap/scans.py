@@ -39,12 +39,11 @@ class Scans:
     def __getitem__(self, rows: np.ndarray | slice) -> "Scans":
         return Scans(self.level[rows], self.share[rows], self.count[rows], self.heading[rows])
 
-    def fingerprints(self, gain: np.ndarray | None = None) -> sparse.csr_array:
+    def fingerprints(self, vote: np.ndarray, gain: np.ndarray) -> sparse.csr_array:
         """Levels less each scan's gain, squared so that strong signals count most."""
-        level = self.level.data
-        if gain is not None:
-            level = level - np.repeat(gain, np.diff(self.level.indptr))
-        return refill(self.level, self.share.data * strength(level) ** 2)
+        level = self.level.data - np.repeat(gain, np.diff(self.level.indptr))
+        weight = self.share.data * np.sqrt(vote[self.level.indices])
+        return refill(self.level, weight * strength(level) ** 2)
 
 
 def strength(level: np.ndarray) -> np.ndarray:
@@ -54,12 +53,12 @@ def strength(level: np.ndarray) -> np.ndarray:
 
 def notable(gain: np.ndarray) -> np.ndarray:
     """A large gain as it is; a small one, which may be the place's doing, as zero."""
-    return gain * (1 - np.exp(-((gain.astype(float) / _NOTABLE_GAIN) ** 6)))
+    return gain * (1 - np.exp(-((gain.astype(float) / _NOTABLE_GAIN) ** 8)))
 
 
 def noise_left(count: np.ndarray) -> np.ndarray:
     """The part of one scan's variance that is left in a mean of several from the same spot."""
-    return 0.3 + 0.7 / count
+    return 0.6 + 0.4 / count
 
 
 def refill(table: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:

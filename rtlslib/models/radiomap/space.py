@@ -93,13 +93,15 @@ def smoothing(points: np.ndarray, noise: np.ndarray) -> tuple[sparse.csr_array, 
     return _normalised(weights, rows, len(points)), _normalised(weights * other, rows, len(points))
 
 
-def kriging(points: np.ndarray, noise: np.ndarray, at: np.ndarray) -> sparse.csr_array:
+def kriging(
+    points: np.ndarray, noise: np.ndarray, at: np.ndarray, skip: int = 0
+) -> sparse.csr_array:
     """Weights that predict a value at each site: a Gaussian process on its nearest points.
 
     All APs share the kernel, so one set of weights serves them all. `noise` is each point's
-    variance, as a fraction of the signal's.
+    variance, as a fraction of the signal's. The `skip` nearest points are left out.
     """
-    distances, rows = neighbours(points, at, _NEIGHBOURS)
+    distances, rows = (found[:, skip:] for found in neighbours(points, at, _NEIGHBOURS))
     plane = points[:, 0] + 1j * points[:, 1]
     weights, diagonal = np.empty(rows.shape), np.arange(rows.shape[1])
     for start in range(0, len(at), _BATCH):

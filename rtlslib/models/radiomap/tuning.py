@@ -12,6 +12,7 @@ FOLDS = 8
 _SHARPNESSES = 1.4 ** np.arange(-6, 7)
 _CAUTION = 0.03  # so that doubling or halving the sharpness must cut the error by 2%
 _WRONG_FLOOR = 4.0  # metres, as in the EvAAL score
+_LOST = 50.0  # metres; no error counts for more, or one mistyped coordinate would decide
 _COVERAGE = 0.9
 _DOUBT = 0.7  # of the likeness that all but one in twenty held-out scans reach
 
@@ -22,7 +23,7 @@ def tune(matches: Matches, truth: np.ndarray, layout: Layout, sharpen: bool) -> 
     trials = _Trials(replace(matches, prior=np.zeros_like(matches.prior)), truth, layout)
     sharpness = float(min(_SHARPNESSES, key=trials.cost)) if sharpen else 1.0
     errors, spread = trials.errors(sharpness)
-    denser = np.sqrt(1 - 1 / FOLDS)  # the whole survey has smaller gaps than a fold's part of it
+    denser = 1 - 1 / FOLDS  # the whole survey has smaller gaps than a fold's part of it
     return {
         "sharpness": sharpness,
         "radius": float(denser * np.quantile(errors / spread, _COVERAGE, method="higher")),
@@ -44,5 +45,5 @@ class _Trials:
         """Without coordinates the errors are zero, and a wrong room counts as a wrong floor."""
         cells, shares = self.matches.votes(sharpness)
         wrong = np.vecdot(shares, self.layout.cells[cells, 2] != self.truth[:, 2:])
-        loss = np.mean(self.errors(sharpness)[0] + _WRONG_FLOOR * wrong**2)
+        loss = np.mean(self.errors(sharpness)[0].clip(max=_LOST) + _WRONG_FLOOR * wrong**2)
         return np.log(loss + self.layout.step / 10) + _CAUTION * abs(np.log(sharpness))

@@ -1,0 +1,96 @@
+"""What the default method must reach on the public surveys' own test sets."""
+
+import functools
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.stats import gmean
+
+from rtlslib import KNNLocator, RadioMapLocator, save_model, score
+
+# Mean error and floor hit of the best of 216 kNN settings, picked on each test set.
+HINDSIGHT = {
+    "ujiindoorloc": (6.44, 0.952),
+    "ipin2016": (2.46, 1.0),
+    "dsi1": (3.67, 1.0),
+    "lib1": (2.42, 0.998),
+    "tut1": (5.90, 0.929),
+    "tut3": (7.90, 0.920),
+    "tut6": (1.93, 1.0),
+    "cetc331": (2.38, 1.0),
+}
+MOST = 1200  # test scans, where two runs are only compared with each other
+
+
+@pytest.fixture(scope="module")
+def fitted(public):
+    return functools.cache(lambda name: RadioMapLocator().fit(public(name)[0]))
+
+
+@pytest.fixture(scope="module")
+def located(public, fitted):
+    return functools.cache(lambda name: (fitted(name).predict(public(name)[1]), public(name)[1]))
+
+
+def some(test):
+    return test.take(slice(None, None, -(-len(test) // MOST)))
+
+
+def error(model, scans):
+    return score(model.predict(scans), scans)["mean_error"]
+
+
+@pytest.mark.parametrize("averaged", [False, True])
+def test_mannheim(averaged, public):
+    train, test = public("mannheim")
+    model = RadioMapLocator().fit(train.average(by_heading=True) if averaged else train)
+    assert score(model.predict(test.average()), test.average())["sse"] <= 155
+
+
+def test_ujiindoorloc(located, fitted, tmp_path):
+    scores = score(*located("ujiindoorloc"))
+    assert scores["mean_error"] <= 6.0
+    assert scores["floor_hit"] >= 0.95
+    save_model(fitted("ujiindoorloc"), tmp_path / "model")
+    assert (tmp_path / "model").stat().st_size < 50e6
+
+
+def test_beats_knn_tuned_with_hindsight(located):
+    ratios = []
+    for name, (mean_error, floor_hit) in HINDSIGHT.items():
+        found, test = located(name)
+        scores = score(found, test)
+        ratios.append(scores["mean_error"] / mean_error)
+        assert scores.get("floor_hit", 1) >= floor_hit - 0.01, name
+        assert (found["status"] == "ok").mean() >= 0.95, name
+    assert gmean(ratios) <= 0.91
+    assert max(ratios) <= 1.05
+
+
+def test_the_radius_holds_on_seven_of_eight(located):
+    inside = {
+        name: (np.hypot(*(found[["x", "y"]].to_numpy() - test.xy).T) <= found["radius"]).mean()
+        for name in HINDSIGHT
+        for found, test in [located(name)]
+    }
+    assert sum(0.82 <= share <= 0.96 for share in inside.values()) >= 7, inside
+
+
+@pytest.mark.parametrize("name", HINDSIGHT)
+def test_another_phone_and_lost_access_points(name, public, fitted):
+    train, model, test = public(name)[0], fitted(name), some(public(name)[1])
+    low = replace(test, readings=test.readings.assign(dbm=test.readings["dbm"] - 10))
+    assert error(model, low) < 1.05 * error(model, test)
+
+    off = np.random.default_rng(0).choice(train.aps, len(train.aps) // 5, replace=False)
+    knn = KNNLocator(k=13, metric="sorensen", representation="powed").fit(train)
+    assert error(model, test.drop(off)) < error(knn, test.drop(off))
+
+
+@pytest.mark.parametrize("building", [0, 1, 2])
+def test_an_unsurveyed_building_is_doubtful(building, public):
+    train, test = public("ujiindoorloc")
+    model = RadioMapLocator().fit(train.take(train.scans["building"].ne(building).to_numpy(bool)))
+    found = model.predict(test.take(test.scans["building"].eq(building).to_numpy(bool)))
+    assert (found["status"] != "ok").mean() >= 0.9
