@@ -22,7 +22,7 @@ lab: .venv/has-lab
 	RTLS_DATA="$(abspath $(RTLS_DATA))" PATH="$(CURDIR)/$(BIN):$$PATH" jupyter lab notebooks
 
 bench: .venv/has-bench  ## ONLY="search reading" runs some of them
-	$(BIN)/python tests/benchmarks/run.py $(ONLY)
+	PYTHONPATH=tests $(BIN)/python tests/benchmarks/run.py $(ONLY)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

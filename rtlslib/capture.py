@@ -42,7 +42,7 @@ def capture_scans(
         _append(path, rows.assign(scan=number + saved - 1, **labels))
         yield f"Scan {saved} saved: {rows['ap'].count()} APs."
         if here is not None and len(here) and stands_out(_followed_by(here, rows)):
-            yield "This scan does not resemble the earlier ones with this label. Is the label right?"
+            yield "This scan does not resemble earlier ones with this label. Is the label right?"
             here = None
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 from scipy import sparse
 
 from rtlslib import geo, signals
+from rtlslib.cleaning import repeats
 from rtlslib.coverage import neighbouring_points
 from rtlslib.search import Index
 from rtlslib.survey import Survey
@@ -17,7 +18,7 @@ _ANOTHER_DAY = 0.3  # and that two visits to it may
 def misfits(survey: Survey) -> np.ndarray:
     """Which scans belong to another surveyed point, or were taken after moving on from theirs."""
     flagged = np.zeros(len(survey), bool)
-    usable = (survey.position_ids >= 0) & (survey.heard > 0)
+    usable = (survey.position_ids >= 0) & (survey.heard > 0) & ~repeats(survey)
     survey = survey.take(usable)
     if survey.counts["positions"] < 3:
         return flagged

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -45,7 +46,7 @@ class Floors:
         for ax, name in zip(self.axes, self.names, strict=True):
             yield ax, table[(names == key_of[name]).to_numpy()]
 
-    def scatter(self, table: pd.DataFrame, **style: object) -> None:
+    def scatter(self, table: pd.DataFrame, **style: Any) -> None:
         for ax, rows in self.each(table):
             ax.scatter(rows["x"], rows["y"], **{"s": self.dot, "linewidths": 0, **style})
 
@@ -85,7 +86,7 @@ def survey_map(
             for spot, names in spots.items():
                 label = theme.clipped(", ".join(names), 16)
                 box = {"fc": "white", "ec": "none", "alpha": 0.8, "pad": 0.5}
-                style = {"textcoords": "offset points", "fontsize": 8, "bbox": box}
+                style: dict[str, Any] = {"textcoords": "offset points", "fontsize": 8, "bbox": box}
                 ax.annotate(label, spot, (0, 6), ha="center", **style).set_in_layout(False)
     if sites is not None and estimated is not None and len(floors.axes) == 1:
         both = sites.index.intersection(estimated.index)
@@ -126,7 +127,7 @@ def error_lines(
         ax.scatter(places["x"], places["y"], 7, GREY, lw=0, label="surveyed point")
         _join(ax, truth, found, colour)
         ax.scatter(truth["x"], truth["y"], 12, INK, lw=0, label="true position", zorder=3)
-        ax.scatter(found["x"], found["y"], 14, colour, "x", lw=0.9, label="estimate")
+        ax.scatter(found["x"], found["y"], 14, colour, marker="x", lw=0.9, label="estimate")
     theme.legend_above(figure)
     return figure
 
@@ -147,7 +148,7 @@ def heat_maps(
         ax.autoscale(False)
         image = ax.imshow(surface, "viridis", norm, extent=extent, origin="lower")
         site = sites.reindex([title])
-        ax.scatter(site["x"], site["y"], 30, "white", "s", edgecolors=INK)
+        ax.scatter(site["x"], site["y"], 30, "white", marker="s", edgecolors=INK)
     figure.colorbar(image, ax=axes, label="Mean signal (dBm)", shrink=0.6, aspect=25)
     return figure
 
@@ -158,19 +159,26 @@ def probability_map(cells: pd.DataFrame, truth: pd.Series, estimate: pd.Series) 
 
     area = np.vstack([cells[["x", "y"]], truth[["x", "y"]]]).astype(float)
     figure, (ax,) = theme.map_panels([""], [area])
-    ax.scatter(cells["x"], cells["y"], 22, "#e6e9ec", "s", lw=0)
+    ax.scatter(cells["x"], cells["y"], 22, "#e6e9ec", marker="s", lw=0)
     likely = cells[cells["probability"] > cells["probability"].max() / 200].sort_values(
         "probability"
     )
     percent = 100 * likely["probability"]
     dots = ax.scatter(
-        likely["x"], likely["y"], 22, percent, "s", cmap="YlOrRd", norm=PowerNorm(0.6, 0), lw=0
+        likely["x"],
+        likely["y"],
+        22,
+        percent,
+        marker="s",
+        cmap="YlOrRd",
+        norm=PowerNorm(0.6, 0),
+        lw=0,
     )
     centre = (estimate["x"], estimate["y"])
     ax.add_patch(
         Circle(centre, estimate["radius"], fill=False, ec=BLUE, ls="--", label="90% radius")
     )
-    ax.scatter(*centre, 50, BLUE, "x", label="estimate")
+    ax.scatter(*centre, 50, BLUE, marker="x", label="estimate")
     ax.scatter(truth["x"], truth["y"], 30, INK, edgecolors="white", label="true position")
     figure.colorbar(dots, ax=ax, label="Probability of a cell (%)", shrink=0.8)
     theme.legend_above(figure)

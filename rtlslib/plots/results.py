@@ -31,8 +31,8 @@ def error_cdfs(errors: Mapping[str, pd.Series], methods: list[str]) -> Figure:
     figure, ax = theme.single("Error (m)", "Share of scans within that error", 3.4)
     dashes = {method: cycle(["-", "--", ":", "-."]) for method in methods}
     for (name, error), method in zip(errors.items(), methods, strict=True):
-        style = {"color": METHOD_COLOURS[method], "ls": next(dashes[method])}
-        ax.ecdf(error.dropna(), label=theme.clipped(name, 50), **style)
+        colour, label = METHOD_COLOURS[method], theme.clipped(name, 50)
+        ax.ecdf(error.dropna(), label=label, color=colour, ls=next(dashes[method]))
     ax.set_xlim(0, max(1.3 * pd.Series([e.quantile(0.95) for e in errors.values()]).median(), 0.1))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.grid(alpha=0.3)

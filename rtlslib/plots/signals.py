@@ -1,6 +1,7 @@
 """Figures of the raw signals. `colours` maps each AP to draw to its colour."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -114,7 +115,7 @@ def signal_by_distance(means: pd.DataFrame, colours: Mapping[str, str]) -> Figur
     shades = mpl.colormaps["viridis"].resampled(8)
     for ax, (ap, colour) in zip(axes, colours.items(), strict=True):
         rows = means[means["ap"] == ap].sample(frac=1, random_state=0)
-        style = {"color": colour}
+        style: dict[str, Any] = {"color": colour}
         if "heading" in rows:
             style = {"c": rows["heading"], "cmap": shades, "vmin": -22.5, "vmax": 337.5}
         dots = ax.scatter(rows["distance"], rows["mean"], s=4, lw=0, **style)

@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 WIDTH = 7.0  # inches
 # Okabe and Ito's palette, which stays distinct with colour blindness.
@@ -27,7 +30,7 @@ mpl.rcParams.update(
         "axes.edgecolor": "#6e7781",
         "axes.formatter.useoffset": False,
         "axes.formatter.limits": (-6, 9),
-        "axes.prop_cycle": mpl.cycler(color=PALETTE),
+        "axes.prop_cycle": cycler(color=PALETTE),
         "axes.titley": 1.0,  # placing titles automatically is slow
         "legend.frameon": False,
         "xtick.labelsize": 8.5,
@@ -118,16 +121,17 @@ def _scale_bar(ax: Axes, width: float) -> None:
 
 def legend_above(figure: Figure, columns: int = 4) -> None:
     """One legend for all panels, with each label once."""
-    entries = {}
+    entries: dict[str, Artist] = {}
     for ax in figure.axes:
         handles, labels = ax.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
+    place: Any = "outside upper center"
     columns = columns if figure.get_figwidth() > 6 else 3
     figure.set_figheight(figure.get_figheight() + 0.25 * math.ceil(len(entries) / columns))
     figure.legend(
         entries.values(),
         entries.keys(),
-        loc="outside upper center",
+        loc=place,
         ncols=columns,
         columnspacing=1,
         handletextpad=0.3,

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -13,7 +14,7 @@ from rtlslib.readers.source import File, unpack
 from rtlslib.readers.table import parse_columns, read_table, roles_of
 from rtlslib.survey import Survey
 
-Source = str | Path | pd.DataFrame
+Source: TypeAlias = str | Path | pd.DataFrame
 _PART_NAMES = {"train": "train|offline", "test": "test|valid|online"}
 
 

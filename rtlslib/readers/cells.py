@@ -10,7 +10,7 @@ import pandas as pd
 from rtlslib.writing import FORMULA_START
 
 _BLANK = ("", "na", "n/a", "nan", "null", "none", "-", "--", "#n/a")
-_UNITS = r"\s*(dbm|db|mhz|ghz|hz|m|°|deg)$"
+_UNITS = r" ?(dbm|db|mhz|ghz|hz|m|°|deg)$"
 _COMPASS = {
     name: str(45 * n) for n, name in enumerate(["n", "ne", "e", "se", "s", "sw", "w", "nw"])
 }
@@ -59,7 +59,7 @@ def numbers(cells: pd.Series, decimal_comma: bool = False) -> pd.Series:
 
 
 def _numbers(text: pd.Series, decimal_comma: bool) -> pd.Series:
-    text = _tidy(text).str.replace(_UNITS, "", regex=True)
+    text = _tidy(text).str.replace(_UNITS, "", regex=True).str.strip()
     text = text.str.replace(r"^\((.+)\)$", r"-\1", regex=True)
     text = text.str.replace(r"^(.+)-$", r"-\1", regex=True)
     text = text.str.replace(r"(?<=\d)[ '](?=\d{3}\b)", "", regex=True)

@@ -17,7 +17,7 @@ from rtlslib.readers.signals import STRONGEST, WEAKEST
 from rtlslib.readers.source import File
 from rtlslib.survey import Survey
 
-SIGNATURE = re.compile(rb"(^|[\r\n])\W*t=\d+;", re.I)
+SIGNATURE = re.compile(rb"(^|[\r\n])(\xef\xbb\xbf)?[ \t]*t=\d+;", re.I)
 _NUMBER = r"([+-]?\d+\.?\d*(?:e[+-]?\d+)?)"
 _GARBLED, _EMPTY, _COMMENT, _TIME, _DEVICE, _POSITION, _HEADING, _READING = range(8)
 _FORMS = {

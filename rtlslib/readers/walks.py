@@ -16,7 +16,7 @@ from rtlslib.readers.signals import STRONGEST, WEAKEST
 from rtlslib.readers.source import File
 from rtlslib.survey import Survey
 
-SIGNATURE = re.compile(rb"^\W*(\d+\tTYPE_[A-Z]|#\tstartTime:)", re.M)
+SIGNATURE = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*(\d+\tTYPE_[A-Z]|#\tstartTime:)", re.M)
 STALE_AFTER = 10_000  # ms; a phone repeats what it last heard of an AP for much longer
 SENSORS = {
     "TYPE_ACCELEROMETER": "accelerometer",

@@ -1,4 +1,4 @@
-"""Choosing what to look at closely: places, MACs and scans. APs come out under their short names."""
+"""Choosing places, MACs and scans to look at closely. APs come out under their short names."""
 
 from typing import TYPE_CHECKING
 
@@ -110,7 +110,7 @@ def distances(case: Case, statistics: pd.DataFrame) -> pd.DataFrame:
 def typical_scan(
     case: Case, model: "RadioMapLocator", trial: Trial
 ) -> tuple[pd.DataFrame, pd.Series, pd.Series]:
-    """For the scan of median error: its floor's cells with their probability, truth and estimate."""
+    """For the scan of median error: its floor's cells, its truth and its estimate."""
     loss = (
         trial.loss(case)[trial.estimates["status"] != "unknown"].dropna().sort_values(kind="stable")
     )

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from rtlslib.errors import InputError
@@ -21,7 +22,7 @@ def local_pool(jobs: int | None) -> Iterator[Submit]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     kernels, threads = Kernels(), ThreadPoolExecutor(jobs or cores)
     try:
-        yield lambda *task: threads.submit(run_notebook, *task, kernels=kernels)
+        yield partial(threads.submit, partial(run_notebook, kernels=kernels))
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
         kernels.stop()

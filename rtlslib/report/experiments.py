@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from rtlslib import metrics, validation
-from rtlslib.models import locator
 from rtlslib.models.knn import KNNLocator
+from rtlslib.models.radiomap import RadioMapLocator
 from rtlslib.models.voting import WEIGHTS
 from rtlslib.report import verdicts
 from rtlslib.report.case import Case
@@ -25,8 +25,8 @@ def main_trials(case: Case) -> list[Trial]:
         name: KNNLocator(**case.ap_choice(name), **case.knn_settings(name))
         for name in case.configurations
     }
-    settings = locator("radiomap").fit(case.folds.survey).settings_  # type: ignore[attr-defined]
-    radio_map = run_trial(case, case.everything, locator("radiomap", settings=settings))
+    settings = RadioMapLocator().fit(case.folds.survey).settings_
+    radio_map = run_trial(case, case.everything, RadioMapLocator(settings=settings))
     return [*(tune_knn(case, name, model)[0] for name, model in models.items()), radio_map]
 
 
@@ -70,7 +70,7 @@ def shortcuts(case: Case, best: Trial) -> pd.DataFrame:
     rows = {}
     for name, option in options.items():
         # Headings are a filter too, and one filter excludes another.
-        model = KNNLocator(**best.params | option | {"headings": None, "k": 1})
+        model = KNNLocator(**best.params).clone(headings=None, k=1, **option)
         parts, sizes, seconds = [], [], 0.0
         for train, held, asked in case.folds:
             sizes.append(model.fit(train).size)

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from contextlib import ExitStack
 from functools import cache, partial
@@ -78,7 +79,7 @@ def _run(
         progress = stack.enter_context(tqdm(total=len(tasks), unit="notebook", disable=None))
 
         @cache
-        def executor():  # type: ignore[no-untyped-def]
+        def executor() -> Callable[..., Future]:
             from rtlslib.report import executors  # slow to import, and not needed if nothing runs
 
             pool = executors.dask_cluster(scheduler) if scheduler else executors.local_pool(jobs)
@@ -106,7 +107,7 @@ def _run(
 
 
 def _recipe(task: Task, outputs: dict[Task, Files]) -> tuple[bytes, dict, Files]:
-    """A task's source, parameters and inputs. The standard parameters go where they are declared."""
+    """A task's source, parameters and inputs. Standard parameters go where they are declared."""
     source = task.notebook.read_bytes()
     declared = _declared_parameters(source, task.notebook)
     standard = {"study": "study.yaml", "results": "results", "out": "out"}

@@ -32,7 +32,7 @@ class _Section(BaseModel):
 
 
 class KNNSettings(_Section):
-    headings: int | None = Field(None, ge=1, le=8)
+    headings: int | None = Field(default=None, ge=1, le=8)
     metric: Literal["euclidean", "manhattan", "cosine", "sorensen"] | None = None
     representation: Literal["positive", "normalized", "exponential", "powed"] | None = None
     weights: Literal["uniform", "inverse", "inverse-square"] | None = None
@@ -50,7 +50,7 @@ class Configuration(KNNSettings):
 
 class Explore(_Section):
     points: list[tuple[float, float]] = []  # where to look at signals closely
-    compare: list[str] = Field([], max_length=2)  # two MACs to set side by side
+    compare: list[str] = Field(default=[], max_length=2)  # two MACs to set side by side
 
 
 class Study(_Section):
@@ -64,16 +64,16 @@ class Study(_Section):
     access_points: Path | None = None
     columns: dict[str, str] = {}
     unheard: float | None = None
-    most_heard: int | None = Field(None, ge=1)
+    most_heard: int | None = Field(default=None, ge=1)
     floor_plan: Path | None = None
     floor_plan_extent: tuple[float, float, float, float] | None = None
     explore: Explore = Explore()
 
     average: bool = False
     group_by: Literal["position", "user", "device", "day", "walk"] | None = None
-    folds: int = Field(5, ge=2)
-    repeats: int = Field(1, ge=1, le=100)
-    seed: int = Field(0, ge=0)
+    folds: int = Field(default=5, ge=2)
+    repeats: int = Field(default=1, ge=1, le=100)
+    seed: int = Field(default=0, ge=0)
     fold_file: Path | None = None
     criterion: Literal["mean", "sse"] = "mean"
     protocol: str | None = None
@@ -91,8 +91,10 @@ class Study(_Section):
             require("public survey", name, datasets.DATASETS)
         for parameter, values in self.sweep.items():
             require("sweep parameter", parameter, KNNSettings.model_fields)
-            checked = (KNNSettings(**{parameter: value}).knn[parameter] for value in values)
-            self.sweep[parameter] = list(dict.fromkeys(checked))
+            checked = (KNNSettings.model_validate({parameter: value}) for value in values)
+            self.sweep[parameter] = list(
+                dict.fromkeys(getattr(each, parameter) for each in checked)
+            )
             if not values:
                 raise InputError(f"the sweep has no values for {parameter}")
         if len(self.sweep_points) * len(self.configurations) > _MOST_RUNS:

@@ -1,4 +1,4 @@
-"""One method on one configuration: its estimates, its scores, and how they pass between notebooks."""
+"""One method on one configuration: its estimates and scores, as notebooks pass them on."""
 
 import json
 from dataclasses import dataclass, field
@@ -138,7 +138,7 @@ def load_trials(results: str) -> list[Trial]:
     trials: dict[str, Trial] = {}
     for path in sorted(Path(results).rglob("trial-*.parquet")):
         table = pd.read_parquet(path)
-        parts = dict.fromkeys(_TABLES)
+        parts: dict[str, Any] = dict.fromkeys(_TABLES)
         for name in table.index.unique(0):
             parts[name] = part = table.loc[name]
             part.attrs = json.loads(table.attrs[name])

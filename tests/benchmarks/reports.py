@@ -2,6 +2,8 @@
 
 import nbformat
 import papermill
+from clusters import dask_cluster, report_killing_a_worker
+from features import OFFICE
 from timing import RTLS, at_most, command_seconds, line, process, seconds
 
 
@@ -24,3 +26,30 @@ def reports(folder):
     time, memory = process(*RTLS, "report", "ujiindoorloc", "--out", folder / "uji")
     at_most("UJIIndoorLoc from nothing", time, 180, "s")
     at_most("  its largest process", memory, 4, "GB")
+
+
+def sweep(folder):
+    """A sweep of 60 runs with one job, with two, and on a Dask cluster that loses a worker."""
+    (study := folder / "study.yaml").write_text(
+        f"train: {OFFICE}\n"
+        "configurations:\n  all: {}\n  a: {drop: [0a]}\n  b: {drop: [0b]}\n"
+        "  c: {drop: [0c]}\n  d: {drop: [0d]}\n"
+        "sweep:\n  metric: [euclidean, manhattan, cosine, sorensen]\n"
+        "  weights: [uniform, inverse, inverse-square]\n"
+    )
+    report = [*RTLS, "report", study, "--out"]
+    for jobs in (1, 2):
+        line(
+            f"--jobs {jobs}",
+            f"{process(*report, folder / f'jobs-{jobs}', '--jobs', jobs)[0]:.0f} s",
+        )
+    with dask_cluster(folder / "cluster") as (address, workers):
+        command = [*report, folder / "dask", "--scheduler", address]
+        time = seconds(lambda: report_killing_a_worker(command, workers, after=30), 1)
+    results = [path.read_bytes() for path in folder.glob("*/results.csv")]
+    line(
+        "Dask, a worker killed midway",
+        f"{time:.0f} s",
+        results == results[:1] * 3,
+        "same results.csv",
+    )

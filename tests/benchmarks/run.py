@@ -13,9 +13,11 @@ from peers import reading, search, tuning
 from scale import scale
 from walks import walks
 
-from reports import reports
+from reports import reports, sweep
 
-ALL = {run.__name__: run for run in (search, tuning, reading, reports, features, walks, scale)}
+ALL = {
+    run.__name__: run for run in (search, tuning, reading, reports, features, walks, sweep, scale)
+}
 
 if __name__ == "__main__":
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")

@@ -66,5 +66,6 @@ def scale(folder):
             measured.setdefault(step, []).append(process(*command))
     for step, (small, large) in measured.items():
         time, memory = np.divide(large, small)
-        figures = f"{small[0]:.1f} to {large[0]:.1f} s: {time:.1f}x; {small[1]:.2f} to {large[1]:.2f} GB: {memory:.1f}x"
+        figures = f"{small[0]:.1f} to {large[0]:.1f} s: {time:.1f}x; "
+        figures += f"{small[1]:.2f} to {large[1]:.2f} GB: {memory:.1f}x"
         line(step, figures, max(time, memory) <= 12, "at most 12x")

@@ -57,6 +57,7 @@ RESAVED = {
     "a sep line": lambda text: "sep=,\n" + text,
     "metadata": lambda text: "Building,HQ\nDate,March\n\n" + text,
     "blank lines": lambda text: text.replace("\n", "\n\n  \n"),
+    "thousands of blank lines": lambda text: text + "\n" * 70_000,
     "trailing separators": lambda text: text.replace("\n", ",\n"),
     "trimmed rows": lambda text: text.replace(",\n", "\n"),
     "spaces": lambda text: text.replace(",", ", "),
