@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 
@@ -46,14 +47,15 @@ def dropped(aps: Sequence[str], keep: Sequence[str], drop: Sequence[str]) -> tup
 
 
 def short_names(aps: Iterable[str]) -> dict[str, str]:
-    """Each MAC cut to as few octets as tell all of them apart, two at least.
+    """Each MAC cut to as few octets as tell it from the others, two at least.
 
     >>> short_names(["00:0f:a3:39:e1:c0", "lobby"])
     {'00:0f:a3:39:e1:c0': 'e1:c0', 'lobby': 'lobby'}
     """
-    names = list(aps)
-    for length in range(5, 18, 3):
-        short = {ap: ap[-length:] if MAC.fullmatch(ap) else ap for ap in names}
-        if len(set(short.values())) == len(short):
-            break
+    short = {ap: ap for ap in aps}
+    for length in range(14, 4, -3):
+        endings = Counter(ap[-length:] for ap in short)
+        short |= {
+            ap: ap[-length:] for ap in short if MAC.fullmatch(ap) and endings[ap[-length:]] == 1
+        }
     return short

@@ -4,12 +4,14 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import Normalize, PowerNorm
 from matplotlib.figure import Figure
+from matplotlib.patches import Circle
 
 from rtlslib.coverage import floor_names
 from rtlslib.plots import theme
@@ -35,7 +37,7 @@ class Floors:
             everything.loc[site == site_of[name], ["x", "y"]].to_numpy() for name in self.names
         ]
         self.figure, self.axes = theme.map_panels([name.capitalize() for name in self.names], areas)
-        self.dot = float(np.clip(4000 / len(places), 5, 30))
+        self.dot = float(np.clip(6000 / len(places), 6, 30))
 
     def each(self, table: pd.DataFrame) -> Iterator[tuple[Axes, pd.DataFrame]]:
         """Each panel with its rows; a table that names no floor is drawn on all."""
@@ -76,7 +78,7 @@ def survey_map(
         floors.axes[0].imshow(imread(plan[0]), extent=plan[1], cmap="gray", alpha=0.5)
     floors.scatter(places, color=GREY, label="surveyed point")
     if tested is not None:
-        floors.scatter(tested, color=BLUE, s=0.6 * floors.dot, label="test point")
+        floors.scatter(tested, color=BLUE, s=min(18, 1.2 * floors.dot), label="test point")
     if estimated is not None:
         floors.scatter(estimated, color=RED, marker="x", s=18, linewidths=1, label="estimated AP")
     if sites is not None:
@@ -154,26 +156,18 @@ def heat_maps(
 
 
 def probability_map(cells: pd.DataFrame, truth: pd.Series, estimate: pd.Series) -> Figure:
-    """One scan's `probability` over the cells of a floor, with its estimate and radius."""
-    from matplotlib.patches import Circle
-
-    area = np.vstack([cells[["x", "y"]], truth[["x", "y"]]]).astype(float)
+    """One scan's `probability` over the cells around its estimate, and its radius."""
+    xy = cells[["x", "y"]].to_numpy()
+    away = np.hypot(*(xy - [estimate["x"], estimate["y"]]).T)
+    area = np.vstack([xy[away <= max(5 * estimate["radius"], 25)], truth[["x", "y"]]]).astype(float)
     figure, (ax,) = theme.map_panels([""], [area])
-    ax.scatter(cells["x"], cells["y"], 22, "#e6e9ec", marker="s", lw=0)
-    likely = cells[cells["probability"] > cells["probability"].max() / 200].sort_values(
-        "probability"
-    )
-    percent = 100 * likely["probability"]
-    dots = ax.scatter(
-        likely["x"],
-        likely["y"],
-        22,
-        percent,
-        marker="s",
-        cmap="YlOrRd",
-        norm=PowerNorm(0.6, 0),
-        lw=0,
-    )
+    side = np.diff(np.unique(xy.round(6), axis=0), axis=0).max(axis=1)
+    corners = np.median(side[side > 0]) * np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
+    percent = 100 * cells["probability"].to_numpy()
+    shades = mpl.colormaps["YlOrRd"].with_extremes(under="#e6e9ec")
+    norm = PowerNorm(0.6, percent.max() / 200, percent.max())
+    dots = PolyCollection(list(xy[:, None] + corners), array=percent, cmap=shades, norm=norm, lw=0)
+    ax.add_collection(dots, autolim=False)
     centre = (estimate["x"], estimate["y"])
     ax.add_patch(
         Circle(centre, estimate["radius"], fill=False, ec=BLUE, ls="--", label="90% radius")
@@ -186,13 +180,13 @@ def probability_map(cells: pd.DataFrame, truth: pd.Series, estimate: pd.Series) 
 
 
 def paths(
-    truth: pd.DataFrame, estimates: Mapping[str, pd.DataFrame], walks: list[object]
+    truth: pd.DataFrame, estimates: Mapping[str, pd.DataFrame], walks: Mapping[str, object]
 ) -> Figure:
-    """A panel for each of these walks: the true path, and the path by each method."""
-    rows = [truth[truth["walk"] == walk].sort_values("time").index for walk in walks]
+    """A panel for each of these walks, by title: the true path, and the path by each method."""
+    rows = [truth[truth["walk"] == walk].sort_values("time").index for walk in walks.values()]
     last = list(estimates.values())[-1]
     areas = [pd.concat([truth.loc[r], last.loc[r]])[["x", "y"]].dropna().to_numpy() for r in rows]
-    figure, axes = theme.map_panels([f"Walk {walk}" for walk in walks], areas)
+    figure, axes = theme.map_panels(list(walks), areas)
     for ax, walk in zip(axes, rows, strict=True):
         ax.scatter(truth["x"], truth["y"], 4, GREY, lw=0, label="surveyed")
         ax.plot(*truth.loc[walk, ["x", "y"]].to_numpy().T, color=INK, lw=2, label="true path")

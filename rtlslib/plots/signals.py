@@ -53,9 +53,8 @@ def headings(raw: pd.Series) -> Figure:
 def readings_per_ap(counts: pd.Series, colours: Mapping[str, str]) -> Figure:
     if len(counts) > 25:
         figure, ax = theme.single("APs, most heard first", "Readings")
-        ax.semilogy(range(1, len(counts) + 1), counts)
-        ax.yaxis.set_major_formatter("{x:,.0f}")  # the default is a formula
-        ax.yaxis.set_minor_formatter("")
+        ax.fill_between(range(1, len(counts) + 1), counts, step="mid", color=BLUE)
+        ax.margins(0)
         return figure
     figure, ax = theme.single("Readings", "", 0.22 * len(counts) + 0.8)
     bars = ax.barh(range(len(counts)), counts, color=[colours.get(ap, GREY) for ap in counts.index])
@@ -118,7 +117,9 @@ def signal_by_distance(means: pd.DataFrame, colours: Mapping[str, str]) -> Figur
         style: dict[str, Any] = {"color": colour}
         if "heading" in rows:
             style = {"c": rows["heading"], "cmap": shades, "vmin": -22.5, "vmax": 337.5}
-        dots = ax.scatter(rows["distance"], rows["mean"], s=4, lw=0, **style)
+        dots = ax.scatter(
+            rows["distance"], rows["mean"], s=4 if len(rows) > 100 else 12, lw=0, **style
+        )
     if "heading" in means:
         figure.colorbar(dots, ax=axes, label=HEADING, ticks=range(0, 360, 45), aspect=30)
     return figure

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import matplotlib as mpl
 import numpy as np
@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
 WIDTH = 7.0  # inches
+_AXES: tuple[Literal["x", "y"], ...] = ("x", "y")
 # Okabe and Ito's palette, which stays distinct with colour blindness.
 PALETTE = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#3d3d3d", "#b5a800"]
 BLUE, RED, GREEN, PINK, ORANGE, SKY, INK, _ = PALETTE
@@ -103,7 +104,8 @@ def map_panels(titles: Sequence[str], areas: Sequence[np.ndarray]) -> tuple[Figu
     for ax, centre in zip(axes, (low + high) / 2, strict=True):
         xlim, ylim = np.column_stack([centre - size / 2, centre + size / 2])
         ax.set(xlim=xlim, ylim=ylim, aspect="equal")
-        ax.locator_params(nbins=max(2, 7 // columns))
+        for axis, inches in zip(_AXES, scale(columns) * size, strict=True):
+            ax.locator_params(axis, nbins=max(2, int(1.4 * inches)), steps=[1, 2, 5, 10])
         if not same:
             _scale_bar(ax, size[0])
     return figure, axes

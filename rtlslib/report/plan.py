@@ -70,7 +70,9 @@ def plan(study: Study, facts_about: Callable[[Study, Files], Facts]) -> tuple[li
     for name, chosen in configurations.items():
         for number, point in enumerate(study.sweep_points):
             # The radio map has no kNN settings, so it runs once for each choice of APs.
-            in_own_chapter = name == "all APs" and not study.configurations and not study.most_heard
+            in_own_chapter = (
+                name == "all APs" and chosen == Configuration() and not study.most_heard
+            )
             with_map = number == 0 and not chosen.knn and not in_own_chapter
             parameters = {"configuration": name, **point}
             parameters |= _TUNED if with_map else {}

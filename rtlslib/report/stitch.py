@@ -30,8 +30,6 @@ PARTS = (
     *("comparison", "conclusion", "appendix"),
 )
 REFERENCES = (
-    "Bahl and Padmanabhan. RADAR: an in-building RF-based user location and tracking system. "
-    "INFOCOM 2000.",
     "Montoliu, Torres-Sospedra, Pérez-Navarro, Conesa and Belmonte. Fingerprinting-based Indoor "
     "Positioning. Tutorial, IPIN 2016.",
     "Torres-Sospedra, Montoliu, Trilles, Belmonte and Huerta. Comprehensive analysis of distance "

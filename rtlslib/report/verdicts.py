@@ -99,7 +99,10 @@ class Difference:
             return "no different"
         _, symbol, factor = unit(case)
         size = f"{abs(self.mean) * factor:.2f} {'m' if symbol == 'm' else 'percentage points'}"
-        span = f"95% interval {self.low * factor:+z.2f} to {self.high * factor:+z.2f}"
+        low, high = sorted(
+            end * (-factor if self.mean < 0 else factor) for end in (self.low, self.high)
+        )
+        span = f"95% interval {low:z.2f} to {high:z.2f}"
         verdict = "which is more than noise" if self.clear else "which could be noise"
         return f"{size} {'better' if self.mean < 0 else 'worse'} ({span}), {verdict}"
 
@@ -261,6 +264,12 @@ def fit_command(case: Case, trial: Trial) -> str:
     """The command line that fits this trial's model."""
     params = trial.params | {"drop": [case.short[ap] for ap in _left_out(case, trial)]}
     words = ["rtls", "fit", "SURVEY", "-o", "MODEL", "--method", trial.method]
+    if trial.method in ("beacon", "trilateration") and case.study.access_points:
+        words += ["--access-points", case.study.access_points.name]
+    for name, role in case.study.columns.items():
+        words += ["--column", f"{name}={role}"]
+    if case.study.unheard is not None:
+        words.append(f"--unheard={case.study.unheard:g}")
     for name, value in params.items():
         if value:
             words += ["--set", f"{name}={','.join(value) if isinstance(value, list) else value}"]

@@ -1,0 +1,3 @@
+title: Mapping a shopping mall by walking it, and following a walker
+dataset: walks
+configurations: {all APs: {}}
