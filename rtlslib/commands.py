@@ -34,7 +34,8 @@ def report(args: Namespace) -> None:
             raise
         _tell(f"{missing}\nBuilding the report on a simulated building instead.")
         study = load_study(name := "demo", **given)
-    out = Path(args.out or Path("reports", Path(name or args.train).name.split(".")[0] or "study"))
+    stem = Path(Path(name or args.train).resolve().name.removesuffix(".gz")).stem
+    out = Path(args.out or Path("reports", stem))
     print(build_report(study, out, args.jobs, args.scheduler))
 
 

@@ -9,7 +9,7 @@ from rtlslib import metrics, validation
 from rtlslib.models.knn import KNNLocator
 from rtlslib.models.radiomap import RadioMapLocator
 from rtlslib.models.voting import WEIGHTS
-from rtlslib.report import verdicts
+from rtlslib.report import wording
 from rtlslib.report.case import Case
 from rtlslib.report.trials import Trial, run_trial, tune_knn
 from rtlslib.search import METRICS
@@ -50,7 +50,7 @@ def search_knn(case: Case) -> tuple[pd.DataFrame, Trial]:
     model = usual.clone(metric=metric, representation=way, weights=weights)
     best = tune_knn(case, case.everything, model)[0]
     best.variant = "tuned"
-    return grid.rename(verdicts.METRIC_NAMES) * verdicts.unit(case)[2], best
+    return grid.rename(wording.METRIC_NAMES) * wording.unit(case, held_out=True)[2], best
 
 
 def shortcuts(case: Case, best: Trial) -> pd.DataFrame:
@@ -66,7 +66,7 @@ def shortcuts(case: Case, best: Trial) -> pd.DataFrame:
         "same strongest AP": {"strongest": True},
         "three APs in common": {"common": 3},
     }
-    measure, symbol, factor = verdicts.unit(case)
+    measure, symbol, factor = wording.unit(case, held_out=True)
     rows = {}
     for name, option in options.items():
         # Headings are a filter too, and one filter excludes another.

@@ -1,17 +1,14 @@
-"""Rankings, paired comparisons and the recommendation: the words follow from the numbers."""
+"""Rankings, paired comparisons and the recommendation."""
 
-import shlex
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
 
 import pandas as pd
 
 from rtlslib import metrics
-from rtlslib.report.case import EVERY_AP, Case
-from rtlslib.report.show import count, listing, text
+from rtlslib.report.case import Case
 from rtlslib.report.trials import Trial
-from rtlslib.selection import SELECTIONS
+from rtlslib.report.wording import quoted, unit
 
 HEADERS = {
     "mean_error": "mean (m)",
@@ -28,44 +25,6 @@ HEADERS = {
 }
 FORMATS = {header: ".1%" for name, header in HEADERS.items() if name.endswith("_hit")}
 FORMATS |= {"CV SSE": ",.1f", "test SSE": ",.1f", "k": ".0f"}
-METRIC_NAMES = {
-    "euclidean": "Euclidean",
-    "manhattan": "Manhattan",
-    "cosine": "cosine",
-    "sorensen": "Sørensen",
-}
-_WEIGHT_NAMES = {"uniform": "equal", "inverse": "1/d", "inverse-square": "1/d²"}
-
-
-def settings_in_words(knn: dict[str, Any]) -> str:
-    return (
-        f"the {METRIC_NAMES[knn['metric']]} distance, the {knn['representation']} representation "
-        f"and {_WEIGHT_NAMES[knn['weights']]} weights"
-    )
-
-
-def outcome(case: Case, row: dict[str, Any]) -> str:
-    """A results row as the end of a sentence, such as "a mean error of 2.10 m on the test set"."""
-    parts = [
-        f"the right {name} {row[f'{name}_hit']:.1%} of the time"
-        for name in ("floor", "room")
-        if case.train.varies(name) and f"{name}_hit" in row
-    ]
-    if "mean_error" in row:
-        sse = f" (SSE {row['test_sse']:,.1f} m²)" if case.study.average and row["test_sse"] else ""
-        parts.insert(0, f"a mean error of {row['mean_error']:.2f} m{sse}")
-    return f"{' and '.join(parts) or 'no score'} {where_scored(case)}"
-
-
-def unit(case: Case) -> tuple[str, str, int]:
-    """What the loss is called, its unit, and the factor that converts to that unit."""
-    if case.train.has("x") and case.scored.has("x"):
-        return "mean error", "m", 1
-    return "share of wrong answers", "%", 100
-
-
-def where_scored(case: Case) -> str:
-    return "in cross-validation" if case.queries is None else "on the test set"
 
 
 @dataclass(frozen=True)
@@ -75,6 +34,7 @@ class Difference:
     mean: float
     low: float
     high: float
+    in_metres: bool
 
     @classmethod
     def between(
@@ -83,22 +43,27 @@ class Difference:
         a, b = (trial.cv_loss(case) if held_out else trial.loss(case) for trial in (one, other))
         groups = case.groups(case.folds.queries if held_out else case.scored)[a.index]
         gap = a.to_numpy() ** power - b.to_numpy() ** power
-        return cls(float(pd.Series(gap).mean()), *metrics.interval(gap, groups))
+        return cls(
+            float(pd.Series(gap).mean()),
+            *metrics.interval(gap, groups),
+            unit(case, held_out)[1] == "m",
+        )
 
     @property
     def clear(self) -> bool:
         return self.low > 0 or self.high < 0
 
     def cell(self, factor: float = 1, digits: int = 2) -> str:
-        mean, low, high = (f"{value * factor:+z,.{digits}f}" for value in vars(self).values())
+        ends = (self.mean, self.low, self.high)
+        mean, low, high = (f"{value * factor:+z,.{digits}f}" for value in ends)
         return f"{mean} ({low} to {high})"
 
-    def in_words(self, case: Case) -> str:
+    def in_words(self) -> str:
         """Completes a sentence such as "A is ..."."""
         if self.low == self.high == 0:
             return "no different"
-        _, symbol, factor = unit(case)
-        size = f"{abs(self.mean) * factor:.2f} {'m' if symbol == 'm' else 'percentage points'}"
+        factor, symbol = (1, "m") if self.in_metres else (100, "percentage points")
+        size = f"{abs(self.mean) * factor:.2f} {symbol}"
         low, high = sorted(
             end * (-factor if self.mean < 0 else factor) for end in (self.low, self.high)
         )
@@ -185,14 +150,14 @@ def pairs(case: Case, trials: list[Trial]) -> pd.DataFrame:
     """Paired differences: all pairs of a few trials, or each of many against the best."""
     best = best_held_out(case, trials)
     many = ((best, trial) for trial in trials if trial is not best)
-    name, symbol, factor = unit(case)
     sides = {"CV": case.folds.queries} | ({"test": case.queries} if case.queries else {})
     rows = []
     for one, other in combinations(trials[::-1], 2) if len(trials) <= 5 else many:
         row, clear = {"first": one.configuration, "second": other.configuration}, []
         for side, scans in sides.items():
             gap = Difference.between(case, one, other, side == "CV", case.power)
-            if case.power == 2:
+            name, symbol, factor = unit(case, side == "CV")
+            if case.power == 2 and gap.in_metres:
                 row[f"{side} SSE (m²)"] = gap.cell(len(scans), digits=0)
             else:
                 row[f"{side} {name} ({symbol})"] = gap.cell(factor)
@@ -228,49 +193,3 @@ def which_aps(case: Case, trials: list[Trial]) -> str:
     )
     agreement = "agrees" if tested is best else f"favours {quoted([tested.configuration])} instead"
     return f"{words} The test set {agreement}; there, {certainty(False)}."
-
-
-def quoted(names: list[str]) -> str:
-    marked = [f"“{text(name)}”" for name in names[:5]] + [f"{len(names) - 5} more"] * (
-        len(names) > 5
-    )
-    return " and ".join(filter(None, [", ".join(marked[:-1]), marked[-1]]))
-
-
-def _left_out(case: Case, trial: Trial) -> list[str]:
-    trimmed = [] if trial.configuration == EVERY_AP else case.with_every_ap.aps[len(case.aps) :]
-    return [*trial.params.get("drop", ()), *trimmed]
-
-
-def ap_advice(case: Case, trial: Trial, suspects: pd.Series) -> list[str]:
-    """Which APs the recommended model does without."""
-    select = trial.params.get("select", "mobile" if trial.method == "radiomap" else "none")
-    found = suspects[suspects.isin(SELECTIONS[select])]
-    groups = {reason: list(each.index) for reason, each in found.groupby(found)}
-    groups |= {"another MAC of the same router": list(case.twins)} if select == "routers" else {}
-    groups |= {"not in this configuration": _left_out(case, trial)}
-    advice = [
-        f"Drop {listing(map(case.short.get, aps), most=5)} ({reason})."
-        for reason, aps in groups.items()
-        if aps
-    ]
-    if len(suspects) > len(found):
-        kept = count(len(suspects) - len(found), "suspect AP")
-        advice.append(f"The recommended model keeps {'the other ' * bool(len(found))}{kept}.")
-    return advice or ["Keep them all."]
-
-
-def fit_command(case: Case, trial: Trial) -> str:
-    """The command line that fits this trial's model."""
-    params = trial.params | {"drop": [case.short[ap] for ap in _left_out(case, trial)]}
-    words = ["rtls", "fit", "SURVEY", "-o", "MODEL", "--method", trial.method]
-    if trial.method in ("beacon", "trilateration") and case.study.access_points:
-        words += ["--access-points", case.study.access_points.name]
-    for name, role in case.study.columns.items():
-        words += ["--column", f"{name}={role}"]
-    if case.study.unheard is not None:
-        words.append(f"--unheard={case.study.unheard:g}")
-    for name, value in params.items():
-        if value:
-            words += ["--set", f"{name}={','.join(value) if isinstance(value, list) else value}"]
-    return " ".join(shlex.join(words).split())

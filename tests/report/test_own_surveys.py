@@ -68,7 +68,7 @@ def test_the_wording_follows_the_numbers(cases):
         "“near” is clearly ahead of “far”, but the gap to “mixed” could be"
         in verdicts.which_aps(case, [far, mixed, near])
     )
-    assert verdicts.Difference.between(case, far, near).in_words(case).startswith("2.00 m worse")
+    assert verdicts.Difference.between(case, far, near).in_words().startswith("2.00 m worse")
 
 
 @pytest.mark.parametrize(
