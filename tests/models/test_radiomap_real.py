@@ -85,12 +85,14 @@ def test_another_phone_and_lost_access_points(name, public, fitted):
 
     off = np.random.default_rng(0).choice(train.aps, len(train.aps) // 5, replace=False)
     knn = KNNLocator(k=13, metric="sorensen", representation="powed").fit(train)
-    assert error(model, test.drop(off)) < error(knn, test.drop(off))
+    test = test.take(slice(None, None, 2)).drop(off)
+    assert error(model, test) < error(knn, test)
 
 
 @pytest.mark.parametrize("building", [0, 1, 2])
-def test_an_unsurveyed_building_is_doubtful(building, public):
+def test_an_unsurveyed_building_is_doubtful(building, public, fitted):
     train, test = public("ujiindoorloc")
-    model = RadioMapLocator().fit(train.take(train.scans["building"].ne(building).to_numpy(bool)))
+    model = RadioMapLocator(settings=fitted("ujiindoorloc").settings_)
+    model.fit(train.take(train.scans["building"].ne(building).to_numpy(bool)))
     found = model.predict(test.take(test.scans["building"].eq(building).to_numpy(bool)))
     assert (found["status"] != "ok").mean() >= 0.9

@@ -76,7 +76,7 @@ class Matcher:
             turn = scans.heading[row].astype(np.float32) @ tables[:, 2:]
             level = level + turn
         cells, gain = self._shortlist(scan, chance, level)
-        doubt = (gain / 5) ** 2  # a gain is known only roughly
+        doubt = (gain / 10) ** 2  # a gain is known only roughly
         scan = replace(scan, level=scan.level - gain, gain_variance=scan.gain_variance + doubt)
 
         weights = radio.interpolation[cells]
@@ -123,7 +123,7 @@ class Matcher:
         gains = scan.gain(chance, level) * ("gain" not in self.without)
         rough[points] = scan.levels(chance, level + gains)
         rough[points] += 0.6 * scan.missed(chance, self._point_silence[points])
-        gain = float(notable(softmax(rough[points]) @ gains))
+        gain = float(notable(softmax(1.5 * rough[points]) @ gains))
         rank = self.map.remoteness / 4 - rough[self.map.nearest]
         return np.argpartition(rank, min(_CANDIDATES, len(rank)) - 1)[:_CANDIDATES], gain
 

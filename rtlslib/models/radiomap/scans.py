@@ -9,7 +9,7 @@ from scipy import sparse
 from rtlslib.survey import Survey
 
 AUDIBLE = 8.0  # dB by which a reading at level zero stands out from silence
-_NOTABLE_GAIN = 6.5  # dB
+_NOTABLE_GAIN = 6.0  # dB
 
 
 @dataclass(frozen=True)
