@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rtlslib.models.base import Locator
+from rtlslib.models.radiomap import RadioMapLocator
 from rtlslib.survey import LABELS, Survey
 from rtlslib.tracking.plane import LEVEL, Box, Grid, Level, bell, labels_of, points_of
 from rtlslib.tracking.signal_field import Match, SignalField
@@ -36,12 +37,15 @@ class Guess(NamedTuple):
 def guesses(model: Locator, survey: Survey, signals: SignalField | None) -> Iterator[Guess | None]:
     """A guess for each scan; None for one that the locator cannot place."""
     survey, count = model.prepare(survey), len(survey)
-    found = model._locate(survey)
+    found, odds = (
+        model.evidence(survey)
+        if isinstance(model, RadioMapLocator)
+        else (model._locate(survey), None)
+    )
     radius = np.asarray(found.get("radius", np.full(count, np.nan)), float)
     status = np.broadcast_to(found.get("status", "ok"), count)
     matches = signals.matches(survey) if signals else repeat(None, count)
-    odds = model.probability(survey).tocsr() if hasattr(model, "probability") else None
-    places, total = (found, count) if odds is None else (model.cells_, odds.shape[1])  # type: ignore[attr-defined]
+    places, total = getattr(model, "cells_", found), count if odds is None else odds.shape[1]
     points = points_of(places) if "x" in places else np.full(total, np.nan, complex)
     for scan, (known, match) in enumerate(zip(model.hears_known(survey), matches, strict=True)):
         rows, weights = np.array([scan]), np.ones(1)

@@ -1,8 +1,8 @@
 """The estimator."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -70,8 +70,20 @@ class RadioMapLocator(Locator):
 
     def probability(self, survey: Survey) -> sparse.csr_array:
         """Scans by `cells_`: the chance that each scan was taken in each cell. Rows sum to 1."""
+        return self._chances(self._match(self.prepare(survey)))
+
+    def evidence(self, survey: Survey) -> tuple[dict[str, Any], sparse.csr_array]:
+        """For a tracker: a prepared survey's estimates and likelihoods, from one matching.
+
+        The likelihoods are `probability` less its prior, which must not count anew at each scan.
+        """
+        batches = list(self._match(survey))
+        unbiased = (replace(matches, prior=0 * matches.prior) for matches in batches)
+        return self._conclude(survey, batches), self._chances(unbiased)
+
+    def _chances(self, batches: Iterable[Matches]) -> sparse.csr_array:
         rows = []
-        for matches in self._match(self.prepare(survey)):
+        for matches in batches:
             chances = matches.chances(self.settings_["sharpness"]).astype(float)
             chances /= chances.sum(axis=1, keepdims=True)
             starts = np.arange(len(chances) + 1) * chances.shape[1]
@@ -112,7 +124,10 @@ class RadioMapLocator(Locator):
         return tuning.tune(matches, np.concatenate(truth), layout, "tuning" not in self._without)
 
     def _locate(self, survey: Survey) -> dict[str, Any]:
-        table = pd.concat(map(self._summarise, self._match(survey)), ignore_index=True)
+        return self._conclude(survey, self._match(survey))
+
+    def _conclude(self, survey: Survey, batches: Iterable[Matches]) -> dict[str, Any]:
+        table = pd.concat(map(self._summarise, batches), ignore_index=True)
         likeness = table.pop("likeness") * np.sqrt(self._known_share(survey))
         status = np.where(likeness < self.settings_["likeness"], "doubtful", "ok")
         return {name: table[name] for name in table} | {"status": status}

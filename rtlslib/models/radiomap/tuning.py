@@ -19,10 +19,15 @@ _DOUBT = 0.7  # of the likeness that all but one in twenty held-out scans reach
 
 def tune(matches: Matches, truth: np.ndarray, layout: Layout, sharpen: bool) -> dict[str, float]:
     """`truth` has the sites where the held-out scans were really taken."""
-    # A held-out position is always remote from the rest, which later scans need not be.
-    trials = _Trials(replace(matches, prior=np.zeros_like(matches.prior)), truth, layout)
-    sharpness = float(min(_SHARPNESSES, key=trials.cost)) if sharpen else 1.0
-    errors, spread = trials.errors(sharpness)
+
+    def trials(prior: float) -> _Trials:
+        return _Trials(replace(matches, prior=prior * matches.prior), truth, layout)
+
+    # A held-out position is always remote from the rest, so the preference for surveyed places
+    # always misleads here. It is left out of the sharpness, and counts half for the radius:
+    # later scans fall anywhere between on a surveyed point and as remote as these.
+    sharpness = float(min(_SHARPNESSES, key=trials(0).cost)) if sharpen else 1.0
+    errors, spread = trials(0.5).errors(sharpness)
     denser = 1 - 1 / FOLDS  # the whole survey has smaller gaps than a fold's part of it
     return {
         "sharpness": sharpness,
