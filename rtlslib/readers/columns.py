@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from rtlslib import macs
 from rtlslib.errors import InputError, require, unknown
@@ -42,6 +43,7 @@ _SENSOR = re.compile(r"(acc|accel|mag|gyro?)[xyz]|pitch|roll|yaw")
 METRES = {"cm": 0.01, "mm": 0.001, "km": 1000.0, "ft": 0.3048, "feet": 0.3048}
 
 
+@lru_cache(2**14)  # each of hundreds of headers is looked at several times
 def split_unit(header: str) -> tuple[str, str]:
     """'X (cm)' as ('x', 'cm')."""
     text = unicodedata.normalize("NFKC", header).strip().lower()
@@ -63,6 +65,7 @@ def ap_name(header: str) -> str:
     return macs.canonical(split_unit(header)[0])
 
 
+@lru_cache(2**14)
 def usual_role(header: str) -> str | None:
     """The role that this name usually has; None where only the contents can tell."""
     key, name = _key(header), ap_name(header)

@@ -5,6 +5,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
@@ -22,6 +23,7 @@ from rtlslib.readers.source import File
 
 _TITLE_ROWS = 50  # how far down the header may be
 _WORD = re.compile(r"[^\d\s.,;|-]")
+_TEXT_ROLES = ("ap", "ssid", "room", "scan", "id", "given")  # where "007" is not 7
 _UNIT_CELL = r"[(\[]?(dbm|db|m|s|ms|mhz|deg|°|utc|-|text|units?)?[)\]]?"
 _TOTAL_CELL = r"(grand )?total:?|sum:?"
 
@@ -147,25 +149,26 @@ def _read_regular(
     quoted = b'"' in file.data
     if quoted and f'{mark} "'.encode() in file.data:
         return None
-    names = [str(column) for column in range(len(headers))]
     named = {name.lower() for name in given}
-    as_text = {
-        name: pa.dictionary(pa.int32(), pa.string())
-        for name, header in zip(names, headers, strict=True)
-        if usual_role(header) in ("ap", "ssid", "room", "scan", "id") or header.lower() in named
+    roles = {
+        str(column): "given" if header.lower() in named else usual_role(header)
+        for column, header in enumerate(headers)
     }
-    try:
-        table = arrow_csv.read_csv(
-            pa.BufferReader(file.data.removeprefix(codecs.BOM_UTF8)),
-            arrow_csv.ReadOptions(column_names=names, skip_rows=skip, block_size=2**22),
-            arrow_csv.ParseOptions(delimiter=mark, newlines_in_values=quoted),
-            arrow_csv.ConvertOptions(column_types=as_text, true_values=[], false_values=[]),
-        )
-    except pa.ArrowInvalid:
-        return None
-    if pa.binary() in table.schema.types:  # not UTF-8, which the slower way reports by line
-        return None
-    return table.to_pandas(split_blocks=True).set_axis(range(len(names)), axis=1)
+    text = pa.dictionary(pa.int32(), pa.string())
+    as_text = {column: text for column, role in roles.items() if role in _TEXT_ROLES}
+    as_whole = {column: pa.int16() for column, role in roles.items() if role == "signal"}
+    # Signals are nearly always whole numbers, and then a quarter of the memory to sift through.
+    for types in [as_text | as_whole] * bool(as_whole) + [as_text]:
+        with suppress(pa.ArrowInvalid):
+            table = arrow_csv.read_csv(
+                pa.BufferReader(file.data.removeprefix(codecs.BOM_UTF8)),
+                arrow_csv.ReadOptions(column_names=list(roles), skip_rows=skip, block_size=2**22),
+                arrow_csv.ParseOptions(delimiter=mark, newlines_in_values=quoted),
+                arrow_csv.ConvertOptions(column_types=types, true_values=[], false_values=[]),
+            )
+            if pa.binary() not in table.schema.types:  # else not UTF-8; the slow way says where
+                return table.to_pandas().set_axis(range(len(roles)), axis=1)
+    return None
 
 
 def _read_ragged(

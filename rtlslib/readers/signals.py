@@ -12,9 +12,9 @@ _NEVER_SIGNALS = (100, 127, 255, 999, -200, -999, -9999)
 def heard(values: pd.Series, unheard: float | None) -> tuple[np.ndarray, np.ndarray]:
     """The rows that hold a reading, and their dBm."""
     numbers = values.to_numpy()
-    rows = np.flatnonzero((numbers != 100) & (numbers == numbers))
+    rows = np.flatnonzero(numbers != 100)
     dbm = numbers[rows].astype(float)
-    real = dbm != unheard
+    real = ~np.isnan(dbm) if unheard is None else ~np.isnan(dbm) & (dbm != unheard)
     if (odd := (dbm < WEAKEST) | (dbm > STRONGEST)).any():
         real &= ~np.isin(dbm, _NEVER_SIGNALS)
         wrong = np.isin(np.arange(len(numbers)), rows[real & odd])

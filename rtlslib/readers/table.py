@@ -130,7 +130,7 @@ def _role_by_content(sheet: Sheet, column: int, unheard: float | None) -> str:
 
 def _signals(sheet: Sheet, column: int, unheard: float | None) -> tuple[np.ndarray, np.ndarray]:
     def parse(values: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-        if values.dtype != np.int64:
+        if values.dtype not in (np.int16, np.int64):
             values = cells.numbers(values, sheet.decimal_comma)
         return signals.heard(values, unheard)
 
