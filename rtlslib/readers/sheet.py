@@ -42,10 +42,11 @@ class Sheet:
         try:
             return parser(self.table[column])
         except BadCell as bad:
-            place, value = self.place(bad.row), self.table[column].iloc[bad.row]
-            raise InputError(
-                f"{self.name}, {place}, column {self.headers[column]!r}: {str(value)!r} {bad}"
-            ) from None
+            raise self.refusal(bad.row, column, bad) from None
+
+    def refusal(self, row: int, column: int, cause: object) -> InputError:
+        where = f"{self.name}, {self.place(row)}, column {self.headers[column]!r}"
+        return InputError(f"{where}: {str(self.table[column].iloc[row])!r} {cause}")
 
 
 def from_frame(frame: pd.DataFrame, name: str) -> Sheet:
@@ -162,8 +163,10 @@ def _read_regular(
         with suppress(pa.ArrowInvalid):
             table = arrow_csv.read_csv(
                 pa.BufferReader(file.data.removeprefix(codecs.BOM_UTF8)),
-                arrow_csv.ReadOptions(column_names=list(roles), skip_rows=skip, block_size=2**22),
-                arrow_csv.ParseOptions(delimiter=mark, newlines_in_values=quoted),
+                arrow_csv.ReadOptions(column_names=list(roles), skip_rows=skip, block_size=2**23),
+                arrow_csv.ParseOptions(
+                    delimiter=mark, quote_char=quoted and '"', newlines_in_values=quoted
+                ),
                 arrow_csv.ConvertOptions(column_types=types, true_values=[], false_values=[]),
             )
             if pa.binary() not in table.schema.types:  # else not UTF-8; the slow way says where

@@ -1,7 +1,6 @@
 """Telling signal strengths from the markers that stand for an unheard AP."""
 
 import numpy as np
-import pandas as pd
 
 from rtlslib.readers.cells import refuse
 
@@ -9,15 +8,15 @@ WEAKEST, STRONGEST = -130.0, 0.0  # no receiver reports dBm outside this range
 _NEVER_SIGNALS = (100, 127, 255, 999, -200, -999, -9999)
 
 
-def heard(values: pd.Series, unheard: float | None) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that hold a reading, and their dBm."""
-    numbers = values.to_numpy()
-    rows = np.flatnonzero(numbers != 100)
+def heard(numbers: np.ndarray, unheard: float | None) -> tuple[np.ndarray, np.ndarray]:
+    """The cells that hold a reading, and their dBm."""
+    rows = np.flatnonzero(numbers != 100 if numbers.dtype.kind == "i" else ~np.isnan(numbers))
     dbm = numbers[rows].astype(float)
-    real = ~np.isnan(dbm) if unheard is None else ~np.isnan(dbm) & (dbm != unheard)
+    real = np.ones(len(dbm), bool) if unheard is None else dbm != unheard
     if (odd := (dbm < WEAKEST) | (dbm > STRONGEST)).any():
         real &= ~np.isin(dbm, _NEVER_SIGNALS)
-        wrong = np.isin(np.arange(len(numbers)), rows[real & odd])
+        wrong = np.zeros(len(numbers), bool)
+        wrong[rows[real & odd]] = True
         refuse(wrong, "is not a signal in dBm; if it marks an unheard AP, name it with --unheard")
     return rows[real], dbm[real]
 

@@ -128,13 +128,20 @@ def _role_by_content(sheet: Sheet, column: int, unheard: float | None) -> str:
     return "signal" if (values == 100).all() else "ignore"
 
 
-def _signals(sheet: Sheet, column: int, unheard: float | None) -> tuple[np.ndarray, np.ndarray]:
-    def parse(values: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-        if values.dtype not in (np.int16, np.int64):
-            values = cells.numbers(values, sheet.decimal_comma)
-        return signals.heard(values, unheard)
-
-    return sheet.parse(column, parse)
+def _signals(sheet: Sheet, columns: list[int], unheard: float | None) -> sparse.coo_array:
+    """The readings in these columns, row by row."""
+    table = sheet.table[columns]
+    number = partial(cells.numbers, decimal_comma=sheet.decimal_comma)
+    for column, kind in table.dtypes.items():
+        if not (isinstance(kind, np.dtype) and kind.kind in "if"):
+            table[column] = sheet.parse(column, number)
+    try:
+        cell, dbm = signals.heard(table.to_numpy().ravel("F"), unheard)
+    except cells.BadCell as bad:
+        column, row = divmod(bad.row, len(table))
+        raise sheet.refusal(row, columns[column], bad) from None
+    column, row = np.divmod(cell, len(table))
+    return sparse.csr_array((dbm, (row, column)), shape=table.shape).tocoo()
 
 
 def _wide(sheet: Sheet, roles: list[str | None], unheard: float | None) -> pd.DataFrame:
@@ -142,9 +149,7 @@ def _wide(sheet: Sheet, roles: list[str | None], unheard: float | None) -> pd.Da
     names = pd.Categorical([ap_name(sheet.headers[n]) for n in columns])
     if (again := pd.Series(names).duplicated()).any():
         raise InputError(f"{sheet.name}: two columns name the AP {names[again.argmax()]!r}")
-    rows, values = zip(*(_signals(sheet, n, unheard) for n in columns), strict=True)
-    by_ap = (np.concatenate(values), np.concatenate(rows), np.cumsum([0, *map(len, rows)]))
-    by_scan = sparse.csc_array(by_ap, shape=(len(sheet.table), len(columns))).tocsr().tocoo()
+    by_scan = _signals(sheet, columns, unheard)
     readings = pd.DataFrame(
         {"scan": by_scan.row.astype(np.int32), "ap": names[by_scan.col], "dbm": by_scan.data}
     )
@@ -153,7 +158,7 @@ def _wide(sheet: Sheet, roles: list[str | None], unheard: float | None) -> pd.Da
     if marker is not None:
         sheet.notes.append(f"{marker:g} is read as unheard; --unheard names another marker.")
         readings = readings[readings["dbm"] != marker]
-    if silent := sum(not len(each) for each in rows):
+    if silent := np.count_nonzero(np.bincount(by_scan.col, minlength=len(columns)) == 0):
         sheet.notes.append(f"APs left out because no scan hears them: {silent}.")
     return readings
 
@@ -161,10 +166,10 @@ def _wide(sheet: Sheet, roles: list[str | None], unheard: float | None) -> pd.Da
 def _long(
     sheet: Sheet, rows: pd.DataFrame, dbm_column: int, unheard: float | None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    heard, dbm = _signals(sheet, dbm_column, unheard)
-    nameless = np.zeros(len(rows), bool)
-    nameless[heard] = rows["ap"].isna().to_numpy()[heard]
-    sheet.parse(dbm_column, lambda _: cells.refuse(nameless, "belongs to no AP"))
+    found = _signals(sheet, [dbm_column], unheard)
+    heard, dbm = found.row, found.data
+    if (nameless := rows["ap"].isna().to_numpy()[heard]).any():
+        raise sheet.refusal(heard[nameless][0], dbm_column, "belongs to no AP")
     if silent := int(rows["ap"].notna().sum()) - len(heard):
         sheet.notes.append(f"Rows left out because their signal is blank or unheard: {silent}.")
     scan = number_scans(rows)
