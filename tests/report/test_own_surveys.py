@@ -3,8 +3,10 @@ import sys
 
 import pandas as pd
 import pytest
+from matplotlib.image import imsave
 
 from rtlslib import files, read_survey
+from rtlslib.plots import maps
 from rtlslib.report import trials, verdicts
 from rtlslib.report.case import open_case
 from rtlslib.report.experiments import main_trials
@@ -43,6 +45,13 @@ def test_rooms_alone(rtls, cases, tmp_path, browse):
     assert "Scans by true and estimated room" in text
     assert "floor plan" not in text
     assert "rilateration" not in text
+
+
+def test_a_floor_plan_is_drawn_behind_the_points(office, tmp_path):
+    imsave(tmp_path / "plan.png", [[0, 1], [1, 0]])
+    figure = maps.survey_map(office.scans, plan=(tmp_path / "plan.png", (0, 20, 0, 10)))
+    assert figure.axes[0].images[0].get_extent() == [0, 20, 0, 10]
+    assert figure.axes[0].get_aspect() == 1
 
 
 def test_test_labels_take_no_part_in_any_choice(cases, tmp_path):
