@@ -80,8 +80,9 @@ def fit(args: Namespace) -> None:
     with _about(args.survey):
         model.fit(survey)
     rtlslib.save_model(model, args.output)
-    for ap, reason in model.dropped_.items():
-        _tell(f"Left out {ap!r}: {reason}.")
+    for reason in dict.fromkeys(model.dropped_.values()):
+        aps = (repr(ap) for ap, why in model.dropped_.items() if why == reason)
+        _tell(f"Left out ({reason}): {', '.join(aps)}.")
     _tell(f"Saved {args.output}: {args.method} on {len(survey):,} scans and {len(model.aps_)} APs.")
 
 

@@ -15,7 +15,7 @@ _HOTSPOT_NAME = (
     r"|['’]s (phone|hotspot|galaxy|pixel)|\bmifi\b"
 )
 _VERY_WEAK = -85  # dBm; within a few dB of what a receiver can hear at all
-_CLOSE_BY = -65  # dBm; only a transmitter in the vicinity is this strong
+_CLOSE_BY = -60  # dBm; only a transmitter in the vicinity is this strong
 
 
 def _hotspot_name(survey: Survey, means: pd.DataFrame) -> Iterable[str]:
@@ -33,7 +33,7 @@ def _very_weak(survey: Survey, means: pd.DataFrame) -> Iterable[str]:
 def _distant_places(survey: Survey, means: pd.DataFrame) -> Iterable[str]:
     """A fixed AP is near its peak in one small area; one that moves is so in many."""
     peak = means.groupby("ap")["dbm"].transform("max").clip(upper=-40)  # above is a fluke
-    near = means[(means["dbm"] >= peak - 12) & (peak >= _CLOSE_BY)]
+    near = means[means["dbm"] >= (peak - 12).clip(lower=_CLOSE_BY)]
     places = near.groupby("ap").size()
     if len(places) < 3:
         return []
