@@ -37,7 +37,10 @@ def dask_cluster(folder):
 def report_killing_a_worker(command, workers, after):
     """Run a report, and kill one worker once `after` notebooks are done."""
     with subprocess.Popen(
-        [str(word) for word in command], stderr=subprocess.PIPE, text=True
+        [str(word) for word in command],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
     ) as run:
         messages = [run.stderr.readline() for _ in range(after)]
         workers[0].kill()
