@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 
 METRICS = ("euclidean", "manhattan", "cosine", "sorensen")
+_ABSOLUTE = ("euclidean", "manhattan")  # the others are ratios
 _BLOCK = 2**18  # distances held at once by each thread; a block stays in the CPU's cache
 _DIGITS = 12  # distances that agree this far are ties, which go to the earlier fingerprint
 
@@ -30,6 +31,8 @@ class Index:
         self.by_ap = sparse.csr_array(fingerprints.T)
         self.sums = fingerprints.sum(axis=1)
         self.sizes = self._sizes(fingerprints)
+        self.by_ap.data = self._narrowed(self.by_ap.data, self.sizes)
+        self.halves = (self.sizes / 2).astype(self.by_ap.dtype)
 
     def nearest(
         self, queries: sparse.csr_array, k: int, common: int = 0
@@ -40,6 +43,7 @@ class Index:
         that holds for all of them.
         """
         total, sizes = queries.shape[0], self._sizes(queries)
+        values = self._narrowed(queries.data, sizes)
         distances, rows = np.empty((total, k)), np.empty((total, k), int)
         step = max(1, _BLOCK // self.count)
 
@@ -47,7 +51,7 @@ class Index:
             block = slice(start, min(start + step, total))
             pointers = queries.indptr[block.start : block.stop + 1]
             entries = slice(pointers[0], pointers[-1])
-            heard = (queries.indices[entries], queries.data[entries], pointers - pointers[0])
+            heard = (queries.indices[entries], values[entries], pointers - pointers[0])
             keys = self._keys(*heard, sizes[block, None])
             if common:
                 unlike = self._overlap(*heard, count_only=True) < common
@@ -62,6 +66,11 @@ class Index:
             with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as threads:
                 list(threads.map(search, starts))
         return self._distances(distances, sizes[:, None]), rows
+
+    def _narrowed(self, values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        """Single precision, where that is exact: sums of whole decibels, with no division."""
+        whole = sizes.max(initial=0) < 2**22 and not (values % 1).any()
+        return values.astype(np.float32 if whole and self.metric in _ABSOLUTE else float)
 
     def _sizes(self, values: sparse.csr_array) -> np.ndarray:
         heard = np.diff(values.indptr)
@@ -79,7 +88,8 @@ class Index:
         self, aps: np.ndarray, values: np.ndarray, pointers: np.ndarray, count_only: bool = False
     ) -> np.ndarray:
         lists = self.by_ap[aps]
-        theirs, ours = lists.data, np.repeat(values, np.diff(lists.indptr))
+        theirs = lists.data.astype(np.result_type(lists.data, values), copy=False)
+        ours = np.repeat(values.astype(theirs.dtype), np.diff(lists.indptr))
         if count_only:
             theirs[:] = 1
         elif self.metric in ("euclidean", "cosine"):
@@ -95,8 +105,8 @@ class Index:
     ) -> np.ndarray:
         """Numbers that rank as the distances do, in as few passes over the block as possible."""
         keys = self._overlap(aps, values, pointers)
-        if self.metric in ("euclidean", "manhattan"):
-            return np.subtract(self.sizes / 2, keys, out=keys)
+        if self.metric in _ABSOLUTE:
+            return np.subtract(self.halves, keys, out=keys)
         if self.unheard:
             keys += self.width * self.unheard ** (2 if self.metric == "cosine" else 1)
         if self.metric == "sorensen":
@@ -107,11 +117,11 @@ class Index:
         return np.divide(keys, -sizes * self.sizes, out=keys)
 
     def _resolution(self, sizes: np.ndarray) -> np.ndarray:
-        relative = self.metric in ("cosine", "sorensen")
+        relative = self.metric not in _ABSOLUTE
         return (np.ones_like(sizes) if relative else sizes + self.sizes.max()) * 10.0**-_DIGITS
 
     def _distances(self, keys: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-        if self.metric in ("euclidean", "manhattan"):
+        if self.metric in _ABSOLUTE:
             distances = 2 * keys + sizes
         else:
             distances = 1 + keys * (2 if self.metric == "sorensen" else 1)
@@ -126,7 +136,7 @@ def _smallest(keys: np.ndarray, k: int, resolution: np.ndarray) -> tuple[np.ndar
     groups = min(count, max(512, 4 * k))
     minima = keys[:, : count // groups * groups].reshape(queries, -1, groups).min(axis=1)
     bound = np.partition(minima, k - 1, axis=1)[:, k - 1] + resolution
-    query, row = np.divmod(np.flatnonzero(keys <= bound[:, None]), count)
+    query, row = np.divmod(np.flatnonzero(keys <= bound[:, None].astype(keys.dtype)), count)
     candidates = keys[query, row]
     order = np.lexsort((np.round(candidates / resolution[query]), query))
     best = order[np.searchsorted(query, np.arange(queries))[:, None] + np.arange(k)]

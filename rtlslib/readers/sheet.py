@@ -158,16 +158,20 @@ def _read_regular(
     text = pa.dictionary(pa.int32(), pa.string())
     as_text = {column: text for column, role in roles.items() if role in _TEXT_ROLES}
     as_whole = {column: pa.int16() for column, role in roles.items() if role == "signal"}
+    # A few even blocks for each thread, since every block costs a step for every column.
+    block = max(2**22, len(file.data) // (2 * pa.cpu_count()) + 2**16)
     # Signals are nearly always whole numbers, and then a quarter of the memory to sift through.
     for types in [as_text | as_whole] * bool(as_whole) + [as_text]:
         with suppress(pa.ArrowInvalid):
             table = arrow_csv.read_csv(
                 pa.BufferReader(file.data.removeprefix(codecs.BOM_UTF8)),
-                arrow_csv.ReadOptions(column_names=list(roles), skip_rows=skip, block_size=2**23),
+                arrow_csv.ReadOptions(column_names=list(roles), skip_rows=skip, block_size=block),
                 arrow_csv.ParseOptions(
                     delimiter=mark, quote_char=quoted and '"', newlines_in_values=quoted
                 ),
-                arrow_csv.ConvertOptions(column_types=types, true_values=[], false_values=[]),
+                arrow_csv.ConvertOptions(
+                    column_types=types, null_values=["", "NA"], true_values=[], false_values=[]
+                ),
             )
             if pa.binary() not in table.schema.types:  # else not UTF-8; the slow way says where
                 return table.to_pandas().set_axis(range(len(roles)), axis=1)

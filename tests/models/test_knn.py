@@ -3,12 +3,14 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 from sklearn.base import clone
+from sklearn.metrics import pairwise_distances
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from rtlslib import InputError, KNNLocator, read_survey, score
 from rtlslib.models import METHODS, locator
-from rtlslib.search import METRICS
+from rtlslib.search import METRICS, Index
 from rtlslib.signals import REPRESENTATIONS
 
 
@@ -70,6 +72,16 @@ def test_one_search_serves_every_k_and_batches_do_not_matter():
     for k, estimates in model.predict_each_k(test, [1, 4, 9]).items():
         pd.testing.assert_frame_equal(estimates, model.set_params(k=k).predict(test))
     assert model.predict(test.take([77]))["x"][0] == estimates["x"][77]
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+@pytest.mark.parametrize("fraction", [0, 0.1])
+def test_distances_between_whole_decibels_are_exact(metric, fraction):
+    known, asked = np.random.default_rng(0).integers(-40, 100, (2, 300, 60)).clip(0).astype(float)
+    asked += fraction * (asked > 0)
+    found, _ = Index(sparse.csr_array(known), metric).nearest(sparse.csr_array(asked), 5)
+    expected = np.sort(pairwise_distances(asked, known, metric))[:, :5]
+    np.testing.assert_allclose(found, expected, rtol=1e-12)
 
 
 def test_an_exact_match_takes_all_the_weight():
