@@ -1,4 +1,7 @@
 title: "Locating by Wi-Fi at the University of Mannheim: which access points, and which method?"
+question: >-
+  This floor has six access points, but seven MAC addresses are heard well. Should the system use
+  e1:c0, dd:cd or both, and does weighting the neighbours help?
 dataset: mannheim
 access_points: ../mannheim/access_points.csv
 most_heard: 7

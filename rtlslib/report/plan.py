@@ -20,7 +20,15 @@ from rtlslib.report.study import Configuration, Study, load_study
 Files = dict[str, bytes]  # by relative path
 Facts = dict[str, Any]  # see `case.survey_facts`
 _TUNED = {"radio_map": "results/0000/settings.json"}  # for a task that needs only the radio map
-_FOR_THE_RUNNER = {"title", "references", "notebooks", "configurations", "sweep", "benchmark"}
+_FOR_THE_RUNNER = {
+    "title",
+    "question",
+    "references",
+    "notebooks",
+    "configurations",
+    "sweep",
+    "benchmark",
+}
 
 
 @dataclass(eq=False)

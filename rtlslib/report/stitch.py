@@ -154,11 +154,12 @@ def stitch(
 
     used = [study.dataset] if study.dataset else [task.label for task, _ in chapters[:-1]]
     credits = [datasets.DATASETS[name].credit for name in used if study.dataset or study.benchmark]
-    hidden = {"title", "references", "notebooks", *FILE_KEYS}
+    hidden = {"title", "question", "references", "notebooks", *FILE_KEYS}
     settings = study.model_dump(mode="json", exclude=hidden, exclude_defaults=True)
     page = Environment(loader=PackageLoader("rtlslib.report", "."), autoescape=True)
     return page.get_template("template.html").render(
         title=title,
+        question=study.question,
         date=date.today().isoformat(),
         abstract="\n".join(abstract.html),
         contents=body.contents,

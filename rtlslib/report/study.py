@@ -57,6 +57,7 @@ class Study(_Section):
     """docs/study-files.md describes each key."""
 
     title: str | None = None
+    question: str | None = None
     dataset: str | None = None
     simulated: bool = False
     train: Path | None = None
