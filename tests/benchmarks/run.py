@@ -12,8 +12,7 @@ from features import features
 from peers import reading, search, tuning
 from scale import scale
 from walks import walks
-
-from reports import reports, sweep
+from whole_reports import reports, sweep
 
 ALL = {
     run.__name__: run for run in (search, tuning, reading, reports, features, walks, sweep, scale)
