@@ -140,8 +140,8 @@ def _signals(sheet: Sheet, columns: list[int], unheard: float | None) -> sparse.
     except cells.BadCell as bad:
         column, row = divmod(bad.row, len(table))
         raise sheet.refusal(row, columns[column], bad) from None
-    column, row = np.divmod(cell, len(table))
-    return sparse.csr_array((dbm, (row, column)), shape=table.shape).tocoo()
+    places = (cell % len(table), cell // len(table))
+    return sparse.csr_array((dbm, places), shape=table.shape).tocoo()
 
 
 def _wide(sheet: Sheet, roles: list[str | None], unheard: float | None) -> pd.DataFrame:
