@@ -83,7 +83,7 @@ def table(frame: pd.DataFrame, caption: str, formats: Mapping[str, str] | None =
     frame = frame.reset_index() if any(frame.index.names) else frame
     frame = frame.dropna(axis=1, how="all")
     numbers = [
-        frame[name].dropna().astype("str").str.match(r"[-+]?\d[\d.,e-]*( to .*|%)?$").all()
+        frame[name].dropna().astype("str").str.match(r"[-+]?\d[\d.,e-]*( .*to .*|%)?$").all()
         for name in frame
     ]
     head = row("th", (escape(str(name)) for name in frame))
