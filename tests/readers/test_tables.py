@@ -180,7 +180,7 @@ def test_a_cut_off_last_row_loses_only_that_scan(cases, office, read, caplog):
         ("ap1,AP1\n-50,-60\n", "two columns"),
         ("room,ap1\nKüche,-50\n".encode("cp1252"), "line 2: this is not UTF-8"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01", "binary"),
-        (gzip.compress(b"x,y,ap1\n1,1,-50\n")[:-9], "cannot be read"),
+        (gzip.compress(b"x,y,ap1\n1,1,-50\n", mtime=0)[:-9], "cannot be read"),
         (b"PAR1 and nothing else", "damaged"),
     ],
 )
