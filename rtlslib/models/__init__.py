@@ -20,3 +20,7 @@ def locator(method: str, /, **params: Any) -> "Locator":
     """An unfitted estimator, by its name on the command line."""
     require("method", method, METHODS)
     return getattr(rtlslib, METHODS[method])().set_params(**params)
+
+
+def method_of(model: "Locator") -> str:
+    return next(name for name, kind in METHODS.items() if kind == type(model).__name__)

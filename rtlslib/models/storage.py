@@ -13,7 +13,7 @@ from scipy import sparse
 import rtlslib
 from rtlslib.errors import InputError
 from rtlslib.files import check_size, replacing
-from rtlslib.models import METHODS, locator
+from rtlslib.models import locator, method_of
 from rtlslib.models.base import Locator
 from rtlslib.survey import Survey
 
@@ -31,7 +31,7 @@ def save_model(model: Locator, path: str | Path) -> None:
         "format": _FORMAT,
         "version": VERSION,
         "written_by": rtlslib.__version__,
-        "method": next(name for name, kind in METHODS.items() if kind == type(model).__name__),
+        "method": method_of(model),
         "params": _encode(model.get_params(), arrays),
         "learnt": _encode(learnt, arrays),
     }

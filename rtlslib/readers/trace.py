@@ -4,7 +4,6 @@ Apart from the times, a million fields have only a few thousand distinct values.
 field is parsed once, and the result is spread over the file by indexing.
 """
 
-import codecs
 import re
 
 import numpy as np
@@ -100,9 +99,7 @@ def read_trace(file: File) -> Survey:
 
 def _fields(file: File) -> tuple[pa.Array, np.ndarray, np.ndarray]:
     """The distinct fields; and for each field in the file, its code and whether it ends a line."""
-    data = file.data.removeprefix(codecs.BOM_UTF8)
-    if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    data = file.unix_lines()
     text = np.frombuffer(data if data.endswith(b"\n") else data + b"\n", np.uint8)
     pieces = range(0, len(text), 2**18)  # small enough for the masks to stay in the CPU's cache
     ends = np.concatenate(

@@ -1,6 +1,5 @@
 """Indoor Location Competition 2.0 logs: a walk a file, as `MS<tab>TYPE_...<tab>values` lines."""
 
-import codecs
 import re
 from pathlib import PurePath
 
@@ -95,9 +94,7 @@ class _Log:
     def __init__(self, file: File) -> None:
         self.file, self.stale = file, 0
         self.notes: list[str] = []
-        data = file.data.removeprefix(codecs.BOM_UTF8)
-        if b"\r" in data:
-            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        data = file.unix_lines()
         last = data[data.rfind(b"\n") + 1 :]
         if _is_cut_off(last):
             self.notes.append(file.cut_off(data.count(b"\n") + 1))

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from rtlslib import metrics, validation
-from rtlslib.models import METHODS
+from rtlslib.models import method_of
 from rtlslib.models.base import Locator
 from rtlslib.models.knn import KNNLocator
 from rtlslib.report.case import Case
@@ -75,14 +75,13 @@ class Trial:
 def _trial(
     configuration: str, model: Locator, held_out: pd.DataFrame, test: pd.DataFrame | None
 ) -> Trial:
-    method = next(name for name, kind in METHODS.items() if kind == type(model).__name__)
     usual = type(model)().get_params()
     params = {
         name: value
         for name, value in model.get_params().items()
         if name != "settings" and (value != usual[name] or (value and name in _SHOWN_SETTINGS))
     }
-    return Trial(configuration, method, params, held_out, test)
+    return Trial(configuration, method_of(model), params, held_out, test)
 
 
 def run_trial(case: Case, configuration: str, model: Locator) -> Trial:
