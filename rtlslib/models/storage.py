@@ -13,11 +13,11 @@ from scipy import sparse
 import rtlslib
 from rtlslib.errors import InputError
 from rtlslib.files import check_size, replacing
-from rtlslib.models import locator, method_of
+from rtlslib.models import locator, method_of, migration
 from rtlslib.models.base import Locator
 from rtlslib.survey import Survey
 
-VERSION = 1
+VERSION = 2
 _FORMAT = "rtlslib model"
 _LABEL_TYPES = {"Int64": "Int64", "boolean": "boolean"}  # every other label is text
 
@@ -55,8 +55,9 @@ def load_model(path: str | Path) -> Locator:
                 raise ValueError(document["format"])
             if document["version"] > VERSION:
                 raise _Newer(document["version"])
-            model = locator(document["method"], **_decode(document["params"], archive))
-            learnt = _decode(document["learnt"], archive)
+            params, learnt = (_decode(document[part], archive) for part in ("params", "learnt"))
+        migration.upgrade(document["version"], document["method"], params, learnt)
+        model = locator(document["method"], **params)
         vars(model).update({name: learnt[name] for name in learnt if name.endswith("_")})
         model.check()
         model.predict(_probe(model.aps_[:1]))  # parts that do not fit together fail here

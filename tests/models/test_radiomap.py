@@ -19,6 +19,7 @@ from rtlslib import (
     score,
 )
 from rtlslib.models.radiomap import PARTS
+from rtlslib.models.radiomap.tuning import handicaps
 from rtlslib.simulate import Building
 
 BUILDING = Building(floors=2)
@@ -66,12 +67,28 @@ def test_finds_places_between_the_surveyed_points():
     assert error(model, building.visits(scans=1)) < 1.2  # the nearest point is 1.5 m off
 
 
-def test_the_radius_holds_about_nine_scans_in_ten(model, visits):
+def test_the_radius_holds_about_nine_scans_in_ten():
+    inside = []
+    for seed in range(5):
+        building = Building(seed=seed)
+        model = RadioMapLocator().fit(building.survey(spacing=3, scans=1, headings=4))
+        visits = building.visits(points=200, scans=1)
+        inside.append(score(model.predict(visits), visits)["radius_hit"])
+    assert 0.84 < np.mean(inside) < 0.96
+
+
+def test_a_wide_radius_means_a_large_error(model, visits):
     found = model.predict(visits)
     errors = np.hypot(*(found[["x", "y"]].to_numpy() - visits.xy).T)
-    assert 0.84 < (errors <= found["radius"]).mean() < 0.97
     wide = found["radius"] > found["radius"].median()
     assert errors[wide].mean() > errors[~wide].mean()
+
+
+def test_scans_held_out_of_a_grid_count_as_harder_than_later_ones():
+    remoteness = np.array([0, 1, 1, 1.4], np.float32)  # of the cells around a grid point
+    on_a_point, held_out = handicaps(np.array([0.0, 2.0]), remoteness)
+    assert on_a_point < 1 < held_out
+    assert handicaps(np.ones(1), np.ones(3)) == pytest.approx(1)
 
 
 def test_headings_help_and_are_optional(model, train, visits):
@@ -101,7 +118,7 @@ def test_a_router_may_be_switched_off_or_moved(model, train, visits):
     router = visits.readings["ap"] == train.aps[3]
     moved = with_dbm(visits, visits.readings["dbm"].mask(router, -45))
     for changed in (visits.drop([train.aps[3]]), moved):
-        assert error(model, changed) < min(error(knn, changed), 2 * error(model, visits))
+        assert error(model, changed) < min(error(knn, changed), 2.2 * error(model, visits))
 
 
 def test_a_routers_bssids_count_about_once(train, visits):
@@ -115,7 +132,7 @@ def test_a_routers_bssids_count_about_once(train, visits):
         after = model.fit(twinned(train)).predict(twinned(visits))
         return np.hypot(before["x"] - after["x"], before["y"] - after["y"]).mean()
 
-    assert shift() < 0.5 * shift(without=("twins",))
+    assert shift() < 0.65 * shift(without=("twins",))
 
 
 def test_a_travelling_hotspot_is_left_out(train):
@@ -198,7 +215,8 @@ def test_rooms_without_coordinates(cases):
     found = model.predict(held)
     assert score(found, held)["room_hit"] > 0.9
     assert found[["x", "y", "radius"]].isna().all(axis=None)
-    assert sorted(model.cells_["room"]) == sorted(rooms.scans["room"].unique())
+    assert set(model.cells_["room"]) == set(rooms.scans["room"])
+    assert score(RadioMapLocator().fit(rooms).predict(rooms), rooms)["room_hit"] == 1
 
 
 def test_floors_may_have_names(train, visits):

@@ -167,11 +167,16 @@ def test_rooms_are_tracked(method, coordinates):
         scans = survey.scans.assign(room="room " + (survey.scans["x"] // 8).astype(str))
         return replace(survey, scans=scans if coordinates else scans[["time", "room"]])
 
-    building = Building(noise=2.5)
-    model = locator(method).fit(with_rooms(building.survey(spacing=4, scans=2, headings=2)))
-    visit = with_rooms(standing(building, [(x, 8, 0) for x in range(4, 40, 8) for _ in range(30)]))
-    alone = score(model.predict(visit), visit)["room_hit"]
-    assert all(score(track(model, visit, mode), visit)["room_hit"] > alone for mode in MODES)
+    def hits(building):
+        model = locator(method).fit(with_rooms(building.survey(spacing=4, scans=2, headings=2)))
+        spots = [(x, 8, 0) for x in range(4, 40, 8) for _ in range(30)]
+        visit = with_rooms(standing(building, spots))
+        tables = [model.predict(visit), *(track(model, visit, mode) for mode in MODES)]
+        return [score(table, visit)["room_hit"] for table in tables]
+
+    # One building has only five spots, and a misleading one stays so however long one stands there.
+    alone, *tracked = np.mean([hits(Building(noise=2.5, seed=seed)) for seed in range(4)], axis=0)
+    assert min(tracked) > alone
 
 
 @given(st.lists(st.sampled_from([0, 0.001, 1, -3, 20, 500, 1e8]), min_size=1, max_size=8))

@@ -4,21 +4,32 @@
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from rtlslib.models.radiomap import constants
 from rtlslib.models.radiomap.scans import strength
 
-_STILL_THERE = 0.85  # the chance that an AP has not been switched off since the survey
-_STRAY = 0.002  # the chance of a reading that has nothing to do with the place
-_TAIL = 4  # degrees of freedom of Student's t
-_SHRINK = 0.6  # of the correlations, which rest on few scans
+_MOST_REPEATS = 100  # an average of more scans says no more
 _PATTERN_APS = 64  # the strongest; the cost grows with the cube of this
 
 
 def absence(chance: np.ndarray) -> np.ndarray:
     """The score of not hearing an AP."""
-    return np.log(1 - _STILL_THERE * chance)
+    return np.log(1 - (1 - constants.SWITCHED_OFF) * chance)
+
+
+def nearness(remoteness: np.ndarray) -> np.ndarray:
+    """The prior of cells that are so many steps from a surveyed point."""
+    return -constants.NEARNESS * np.log1p((remoteness / 2) ** 2)
+
+
+def weights(aps: np.ndarray | float, count: np.ndarray | float) -> np.ndarray:
+    """Of each kind of evidence, for averages of `count` scans with so many independent APs."""
+    weight, *powers = np.array(list(constants.WEIGHTS.values())).T
+    sizes = np.log(np.stack([np.add(aps, 2) / 12, np.minimum(count, _MOST_REPEATS)], axis=-1))
+    return (weight * np.exp(sizes @ powers)).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -29,67 +40,70 @@ class Scan:
     precision: np.ndarray  # a column, in 1 / dB
     share: np.ndarray
     vote: np.ndarray  # of each AP's presence
-    say: np.ndarray  # of each AP's level: 1/n for each of n that rise and fall together
     correlation: np.ndarray
-    gain_variance: float
+    say: np.ndarray  # of each AP's level: 1/n for each of n that rise and fall together
+
+    @cached_property
+    def aps(self) -> float:
+        """How many independent APs the readings amount to."""
+        return float(self.say.sum())
 
     def gain(self, chance: np.ndarray, level: np.ndarray) -> np.ndarray:
         """How much stronger the scan is than each place, with wild readings reined in."""
         weight, above = self.say[:, None] * (chance + 0.05), self.level - level
         weight /= weight.sum(axis=0)
         mean = (weight * above).sum(axis=0)
-        return mean + (weight * (above - mean).clip(-6, 6)).sum(axis=0)
+        tamed = (above - mean).clip(-constants.OUTLIER, constants.OUTLIER)
+        return mean + (weight * tamed).sum(axis=0)
 
-    def likely_gain(self, chance: np.ndarray, level: np.ndarray) -> np.ndarray:
-        """The gain, shrunk towards zero as far as the surveyed scans agreed on theirs."""
-        odds = self.gain_variance * (self.say @ self.precision**2)
-        return odds / (1 + odds) * self.gain(chance, level)
+    def credence(self, variance: float) -> float:
+        """How much of a gain to believe, if gains have this variance."""
+        noise = (self.say @ self.precision[:, 0] ** -2) / self.aps**2
+        return float(variance / (variance + noise))
 
     def heard(self, chance: np.ndarray) -> np.ndarray:
-        return self._presence @ np.log(chance + 0.01)
+        return self._presence @ np.log(chance + constants.UNEXPECTED)
 
     def missed(self, chance: np.ndarray, silence: np.ndarray) -> np.ndarray:
         """`silence` is the score of missing every AP, so only those heard need a look."""
         return silence - self._presence @ absence(chance)
 
-    def levels(self, chance: np.ndarray, level: np.ndarray) -> np.ndarray:
-        """Student's t for each reading, with a floor so that a moved AP cannot decide."""
-        misfit = (self.level - level) * self._precision(chance)
-        density = np.exp(-(_TAIL + 1) / 2 * np.log(1 + misfit * misfit / _TAIL))
-        return self.say @ np.log((chance + _STRAY) * density + _STRAY)
+    def misfit(self, chance: np.ndarray, level: np.ndarray) -> np.ndarray:
+        """In standard deviations. The map is less sure where an AP is seldom heard."""
+        doubt = 1 + constants.SELDOM * (1 - chance) / (chance + 0.1)
+        return (self.level - level) * self.precision / np.sqrt(doubt)
 
-    def pattern(self, chance: np.ndarray, level: np.ndarray) -> np.ndarray:
-        """A multivariate t for all levels together, with the gain integrated out."""
+    def levels(self, chance: np.ndarray, misfit: np.ndarray) -> np.ndarray:
+        """A Gaussian for each reading, with a floor so that a moved AP cannot decide."""
+        density = np.exp(-np.minimum(misfit * misfit / 2, 30))
+        return self._importance @ np.log((chance + constants.STRAY) * density + constants.STRAY)
+
+    def pattern(self, misfit: np.ndarray) -> np.ndarray:
+        """The Mahalanobis distance of all readings together, on a logarithmic scale."""
         top = slice(_PATTERN_APS)
         values, vectors = np.linalg.eigh(self.correlation[top, top])
-        whiten = (vectors / np.sqrt(1 + _SHRINK * np.maximum(values, -1))).T
-        precision = self._precision(chance)[top]
-        tamed = 2 * np.arcsinh((self.level - level)[top] * precision / 2)  # linear up to 2 SD
-        unit, misfit = whiten @ precision, whiten @ tamed
-        certainty = (unit * unit).sum(axis=0) + 1 / self.gain_variance
-        squares = (misfit * misfit).sum(axis=0) - (unit * misfit).sum(axis=0) ** 2 / certainty
-        return -(len(values) + _TAIL) / 2 * np.log(_TAIL + np.maximum(squares, 0))
+        whiten = (vectors / np.sqrt(1 + (1 - constants.SHRINKAGE) * np.maximum(values, -1))).T
+        apart = whiten @ (2 * np.arcsinh(misfit[top] / 2))  # linear up to 2 SD
+        return -np.log(4 + (apart * apart).sum(axis=0))
 
     def power(self, chance: np.ndarray, level: np.ndarray) -> np.ndarray:
         """What this scan's APs add to the squared length of each place's mean scan."""
         return self.vote @ (chance * strength(level)) ** 2
 
-    def cosine(self, chance: np.ndarray, level: np.ndarray, power: np.ndarray) -> np.ndarray:
+    def cosine(
+        self, chance: np.ndarray, level: np.ndarray, gain: np.ndarray, power: np.ndarray
+    ) -> np.ndarray:
         """Between the scan and each place's mean scan, whose squared length is `power`."""
-        own = self.share * strength(self.level[:, 0])
-        product = (self.vote * own) @ (chance * strength(level))
+        own = self.share[:, None] * strength(self.level - gain)
+        product = self.vote @ (own * chance * strength(level))
         return np.minimum(product / np.sqrt(self.vote @ own**2 * power + 1), 1)
 
-    def excess(self, level: np.ndarray) -> np.ndarray:
-        """Much can weaken a signal, but little can make it stronger than the place allows."""
-        weight = self.vote * self.share * strength(self.level[:, 0]) / 23  # 1 for a usual reading
-        return -weight @ np.sqrt(1 + np.maximum((self.level - level) / 6, 0) ** 2)
-
-    @property
+    @cached_property
     def _presence(self) -> np.ndarray:
-        """In an average of scans, being heard at all says more than how often."""
-        return self.vote * self.share**0.3
+        return self.vote * self.share
 
-    def _precision(self, chance: np.ndarray) -> np.ndarray:
-        """The map is less sure of the level where the AP is seldom heard."""
-        return self.precision * np.sqrt(1.3 * (chance + 0.1) / (chance + 0.4))
+    @cached_property
+    def _importance(self) -> np.ndarray:
+        """Strong readings come from nearby, where the level changes fastest."""
+        loudness = 1 + (self.level[:, 0] - self.level.mean()) / constants.LOUDER
+        return np.sqrt(self.vote * self.say * np.maximum(loudness, 0.01))

@@ -14,7 +14,7 @@ from scipy import sparse
 from rtlslib import validation
 from rtlslib.errors import InputError, require
 from rtlslib.models.base import Locator
-from rtlslib.models.radiomap import maps, space, tuning
+from rtlslib.models.radiomap import constants, maps, space, tuning
 from rtlslib.models.radiomap.matching import Matcher
 from rtlslib.models.radiomap.posterior import Matches
 from rtlslib.models.radiomap.scans import Scans, strength
@@ -25,20 +25,18 @@ PARTS = {
     "heard": "whether the APs of a scan are usually heard at the place",
     "missed": "whether a scan lacks APs that are usually heard there",
     "level": "how near each reading is to the map, with wild ones forgiven",
-    "pattern": "how near all readings are together, whatever the gain",
+    "pattern": "how near all readings are together, given how they vary together",
     "shape": "the angle between the scan and the place's mean scan",
-    "excess": "a penalty for readings stronger than the place allows",
-    "neighbours": "a pull towards the most similar surveyed scans",
     "nearness": "a preference for places close to a surveyed point",
     "gain": "an offset for a device that reads high or low",
     "twins": "less say for APs that rise and fall together, such as one router's BSSIDs",
     "heading": "the effect of the way the device faces",
-    "tuning": "how sharply the evidence is read, chosen by cross-validation",
+    "tuning": "how smooth the map is and how sharply it is read, chosen by cross-validation",
 }
-_WEAKEST = 2  # the percentile of the surveyed readings that is level zero
 _TRIALS = 800
 _TRIAL_POINTS = 3000  # folds stop once they have held out this many points
 _BATCH = 512
+_STRETCH = 3.0  # metres
 
 
 @dataclass(eq=False, kw_only=True)
@@ -94,16 +92,18 @@ class RadioMapLocator(Locator):
     def _fit(self, survey: Survey) -> None:
         axes = ["x", "y"] if survey.has("x", "y") else []
         places = survey.scans[axes + [name for name in LABELS if survey.has(name)]]
-        sites = space.sites(places)
-        # Without coordinates, stretches of time in a room stand in for its points.
+        # Without coordinates, stretches of time in a room stand in for points along a line.
         point = survey.position_ids if axes else validation.groups(survey, "position")
         _, first, point = np.unique(point, return_index=True, return_inverse=True)
-        layout = space.Layout.around(sites[first])
+        points = space.sites(places)[first]
+        if not axes:
+            points[:, 0] = _STRETCH * np.arange(len(points))
+        layout = space.Layout.around(points)
         self.step_ = layout.step
         self.cells_ = places.iloc[first[layout.point_of_cell]].reset_index(drop=True)
         self.cells_[axes] = layout.cells[:, : len(axes)]
 
-        self.weakest_ = float(np.percentile(survey.readings["dbm"], _WEAKEST))
+        self.weakest_ = float(np.percentile(survey.readings["dbm"], constants.WEAKEST))
         scans = Scans.of(survey, self.ap_index, self.weakest_)
         self.map_ = vars(maps.draw(scans, point, layout, self._without))
 
@@ -112,7 +112,7 @@ class RadioMapLocator(Locator):
     def _tune(
         self, survey: Survey, scans: Scans, point: np.ndarray, layout: space.Layout
     ) -> dict[str, float]:
-        generator, found, truth = np.random.default_rng(0), [], []
+        generator, found, truth, gaps = np.random.default_rng(0), [], [], []
         needed = math.ceil(tuning.FOLDS * _TRIAL_POINTS / len(layout.points))
         folds = list(islice(validation.splits(survey, folds=tuning.FOLDS), needed))
         for train, held in folds:
@@ -120,8 +120,13 @@ class RadioMapLocator(Locator):
             radio = maps.draw(scans[train], point[train], layout, self._without)
             found.append(vars(Matcher(radio, self._without).match(scans[asked])).values())
             truth.append(layout.points[point[asked]])
+            gaps.append(space.gaps(layout.points[np.unique(point[train])], truth[-1]))
         matches = Matches(*map(np.concatenate, zip(*found, strict=True)))
-        return tuning.tune(matches, np.concatenate(truth), layout, "tuning" not in self._without)
+        handicap = tuning.handicaps(np.concatenate(gaps) / layout.step, self.map_["remoteness"])
+        real = [survey.has("x", "y")] * 2 + [True]  # a made-up line has no errors to count
+        layout = replace(layout, cells=layout.cells * real)
+        sharpen = "tuning" not in self._without
+        return tuning.tune(matches, np.concatenate(truth) * real, handicap, layout, sharpen)
 
     def _locate(self, survey: Survey) -> dict[str, Any]:
         return self._conclude(survey, self._match(survey))
@@ -134,7 +139,8 @@ class RadioMapLocator(Locator):
 
     def _summarise(self, matches: Matches) -> pd.DataFrame:
         sharpness = self.settings_["sharpness"]
-        found = self._labels.vote(*matches.votes(sharpness)) | {"likeness": matches.likeness}
+        found = self._labels.vote(matches.cells, matches.chances(sharpness))
+        found["likeness"] = matches.likeness
         if "x" in self.cells_:
             centre, spread = matches.estimate(sharpness, self._plane, self.step_)
             found.update(x=centre.real, y=centre.imag, radius=self.settings_["radius"] * spread)

@@ -8,16 +8,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from rtlslib.models.radiomap import space
+from rtlslib.models.radiomap import constants, space
 from rtlslib.models.radiomap.scans import Scans, noise_left, refill
 
 # A point's own error, as a fraction of the signal's variance over a floor.
 _ROUGHNESSES = (0.02, 0.1, 0.3, 1.0)
-_TURNING_ROUGHNESS = 0.1
-_FAINT = 0.02  # an AP that is heard more rarely than this fades to level zero
-_EXAMPLES = 32  # scans kept from each point
+_USUAL_ROUGHNESS = 0.1
+_EXAMPLES = 32  # scans from each point that are compared with the map
 _TYPICAL_VARIANCE = 25.0  # dB²; what a survey too small to tell is assumed to have
-_WILD = 15  # dB; no surprise counts for more
 
 
 @dataclass(frozen=True)
@@ -34,8 +32,6 @@ class RadioMap:
     interpolation: sparse.csr_array  # weights, cells by points
     nearest: np.ndarray  # the point that is nearest each cell
     remoteness: np.ndarray  # its distance, in cells
-    examples: sparse.csr_array  # the fingerprints of surveyed scans
-    example_cells: np.ndarray
 
 
 def draw(
@@ -51,15 +47,15 @@ def draw(
     # Where an AP was seldom or never heard, its level is that of the surroundings.
     around, others = space.smoothing(points, noise)
     chance = around @ share
-    trend = _divide(around @ total, chance, _FAINT)
+    trend = _divide(around @ total, chance, constants.FAINT)
     level = trend + (heard - trend) * share.sqrt()
 
     turning = []
     if scans.heading.any() and "heading" not in without:
         deviation = scans.share * (scans.level - heard[point])
-        blur = space.kriging(points, np.full(len(points), _TURNING_ROUGHNESS), points)
+        blur = space.kriging(points, np.full(len(points), constants.TURNING_ROUGHNESS), points)
         turning = [
-            2 * blur @ _divide((mean * harmonic) @ deviation, share, _FAINT)
+            2 * blur @ _divide((mean * harmonic) @ deviation, share, constants.FAINT)
             for harmonic in scans.heading.T
         ]
 
@@ -82,7 +78,7 @@ def draw(
         correlation = together = sparse.csr_array(correlation.shape, dtype=np.float32)
     vote = steadiness / (1 + together.maximum(0).power(2).sum(axis=1))
 
-    roughness = _roughness(points, noise, share, total)
+    roughness = _USUAL_ROUGHNESS if "tuning" in without else _roughness(points, noise, share, total)
     distance, nearest = space.neighbours(points, layout.cells, 1)
     return RadioMap(
         chance=_by_ap(chance),
@@ -92,11 +88,9 @@ def draw(
         correlation=correlation,
         gain_variance=gain_variance,
         vote=vote.astype(np.float32),
-        interpolation=space.kriging(points, roughness * noise, layout.cells),
+        interpolation=space.kriging(points, constants.ROUGHNESS * roughness * noise, layout.cells),
         nearest=nearest[:, 0],
         remoteness=np.minimum(distance[:, 0] / layout.step, 1e3).astype(np.float32),
-        examples=examples.fingerprints(vote, gain=np.zeros(len(examples))),
-        example_cells=layout.cell_of_point[used[at]],
     )
 
 
@@ -126,7 +120,7 @@ def _covariance(
 ) -> tuple[np.ndarray, sparse.csr_array, float]:
     """The APs' variances and correlations without each scan's gain, and the gain's variance."""
     compared = trust.sign()
-    surprise = refill(surprise, surprise.data.clip(-_WILD, _WILD)) * compared
+    surprise = refill(surprise, surprise.data.clip(-constants.WILD, constants.WILD)) * compared
     total, aps = surprise.sum(axis=1), compared.sum(axis=1)
     # What any two APs of a scan have in common is its gain.
     common = (total @ total - surprise.power(2).sum()) / (aps @ (aps - 1) + 1)

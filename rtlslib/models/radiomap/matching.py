@@ -1,4 +1,4 @@
-"""The search for the cells and the surveyed scans that are most like a scan."""
+"""The search for the cells that are most like a scan."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,26 +6,34 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from rtlslib.models.radiomap.evidence import Scan, absence
+from rtlslib.models.radiomap import constants
+from rtlslib.models.radiomap.evidence import Scan, absence, nearness, weights
 from rtlslib.models.radiomap.maps import RadioMap
 from rtlslib.models.radiomap.posterior import Matches, softmax
-from rtlslib.models.radiomap.scans import AUDIBLE, Scans, noise_left, notable, refill
-from rtlslib.search import Index
+from rtlslib.models.radiomap.scans import Scans, noise_left, refill
 
-# The kinds of evidence overlap, so each counts for less than one.
-WEIGHTS = {
-    "heard": 0.15,
-    "missed": 0.45,
-    "level": 0.38,
-    "pattern": 0.35,
-    "shape": 0.5,
-    "excess": 0.27,
-}
-_NEARNESS = 5  # how firmly cells close to a surveyed point are preferred
-_PULL = 0.35  # the neighbours' share of the vote
-_NEIGHBOURS = 20
 _CANDIDATES = 320
 _BATCH = 4096
+_NOTABLE = 5.0  # dB; low enough that a phone which reads 10 dB off is corrected in full
+
+
+@dataclass(frozen=True)
+class Findings:
+    """A row for each scan: its candidate cells, and each kind of evidence for them."""
+
+    cells: np.ndarray
+    evidence: np.ndarray  # scans by kinds by candidates
+    aps: np.ndarray  # the number of independent ones
+    count: np.ndarray
+    remoteness: np.ndarray  # of each candidate
+
+    def weighed(self, without: tuple[str, ...] = ()) -> Matches:
+        kinds = list(constants.WEIGHTS)
+        weight = weights(self.aps, self.count) * np.isin(kinds, without, invert=True)
+        scores = (weight[:, None] @ self.evidence)[:, 0]
+        likeness = self.evidence[:, kinds.index("shape")].max(axis=1)
+        prior = nearness(self.remoteness) * ("nearness" not in without)
+        return Matches(self.cells, scores, prior, likeness)
 
 
 @dataclass(frozen=True)
@@ -34,40 +42,27 @@ class Matcher:
     without: tuple[str, ...]
 
     def match(self, scans: Scans) -> Matches:
+        return self.examine(scans).weighed(self.without)
+
+    def examine(self, scans: Scans) -> Findings:
         """A scan that hears nothing on the map gets an even spread of cells, all alike."""
-        radio, total = self.map, len(scans)
-        width = min(_CANDIDATES, len(radio.nearest))
-        cells = np.tile(np.arange(width) * len(radio.nearest) // width, (total, 1))
-        scores, (gain, likeness) = np.zeros(cells.shape, np.float32), np.zeros((2, total))
-        mapped = np.diff(radio.chance.indptr) > 0
+        total, places = len(scans), len(self.map.nearest)
+        width = min(_CANDIDATES, places)
+        cells = np.tile(np.arange(width) * places // width, (total, 1))
+        evidence = np.zeros((total, len(constants.WEIGHTS), width), np.float32)
+        independent = np.zeros(total)
+        mapped = np.diff(self.map.chance.indptr) > 0
         for row in range(total):
             own = np.arange(*scans.level.indptr[row : row + 2])
             own = own[mapped[scans.level.indices[own]]]
             if len(own):
                 own = own[np.argsort(-scans.level.data[own], kind="stable")]
-                cells[row], scores[row], gain[row], likeness[row] = self._match(scans, row, own)
+                cells[row], evidence[row], independent[row] = self._examine(scans, row, own)
+        return Findings(cells, evidence, independent, scans.count, self.map.remoteness[cells])
 
-        k = min(_NEIGHBOURS, self._examples.count)
-        distances, rows = self._examples.nearest(scans.fingerprints(radio.vote, gain), k)
-        # A survey with too few scans is padded, so that every map gives arrays of one width.
-        padding = ((0, 0), (0, _NEIGHBOURS - k))
-        closeness = np.pad(softmax(-10 * np.log(distances + 1e-3)), padding)
-        # Look-alikes share a scan's flukes, which an average of scans does not have.
-        pull = _PULL * ("neighbours" not in self.without) / np.sqrt(scans.count)
-        nearness = _NEARNESS * ("nearness" not in self.without)
-        return Matches(
-            cells=cells,
-            scores=scores,
-            prior=-nearness * np.log1p((radio.remoteness[cells] / 2) ** 2),
-            neighbours=radio.example_cells[np.pad(rows, padding)],
-            pull=pull[:, None] * closeness,
-            likeness=likeness,
-        )
-
-    def _match(
+    def _examine(
         self, scans: Scans, row: int, own: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, float, float]:
-        """One scan's candidates, their scores, its gain and its best cosine."""
+    ) -> tuple[np.ndarray, list[np.ndarray], float]:
         radio, aps = self.map, scans.level.indices[own]
         scan = self._scan(aps, scans.level.data[own], scans.share.data[own], scans.count[row])
         tables = self._tables[aps].toarray().reshape(len(aps), 2 + len(radio.turning), -1)
@@ -75,69 +70,63 @@ class Matcher:
         if radio.turning:
             turn = scans.heading[row].astype(np.float32) @ tables[:, 2:]
             level = level + turn
-        cells, gain = self._shortlist(scan, chance, level)
-        doubt = (gain / 10) ** 2  # a gain is known only roughly
-        scan = replace(scan, level=scan.level - gain, gain_variance=scan.gain_variance + doubt)
+        cells, offset = self._shortlist(scan, chance, level, weights(scan.aps, scans.count[row]))
+        # A large offset is the device's. What is left may be the place's doing, so it is shrunk.
+        scan = replace(scan, level=scan.level - _notable(offset))
+        credence = scan.credence(constants.GAIN_SPREAD * radio.gain_variance + (offset / 2) ** 2)
 
-        weights = radio.interpolation[cells]
-        chance, level = (weights @ chance.T).T.clip(0, 1).copy(), (weights @ level.T).T.copy()
+        carry = radio.interpolation[cells]
+        chance, level = (carry @ chance.T).T.clip(0, 1).copy(), (carry @ level.T).T.copy()
         silence, power = self._cell_totals[:, cells]
         if radio.turning:  # the totals know nothing of the heading
-            unturned = level - (weights @ turn.T).T
+            unturned = level - (carry @ turn.T).T
             power = power + scan.power(chance, level) - scan.power(chance, unturned)
-        cosine = scan.cosine(chance, level, power)
-        repeats = np.cbrt(min(scans.count[row], 100))  # what is heard varies less in an average
+        gain = credence * self._gain(scan, chance, level)
+        misfit = scan.misfit(chance, level + gain)
         evidence = {
-            "heard": repeats * scan.heard(chance),
-            "missed": repeats * scan.missed(chance, silence),
-            "level": scan.levels(chance, level + scan.likely_gain(chance, level)),
-            "pattern": scan.pattern(chance, level),
-            "shape": -5 * np.log(1.01 - cosine),
-            "excess": scan.excess(level),
+            "heard": scan.heard(chance),
+            "missed": scan.missed(chance, silence),
+            "level": scan.levels(chance, misfit),
+            "pattern": scan.pattern(misfit),
+            "shape": scan.cosine(chance, level, gain, power),
         }
-        scores = self._weights @ np.array([evidence[name] for name in WEIGHTS])
-        return cells, scores - scores.max(), gain, cosine.max()
+        return cells, [evidence[kind] for kind in constants.WEIGHTS], scan.aps
 
     def _scan(self, aps: np.ndarray, level: np.ndarray, share: np.ndarray, count: float) -> Scan:
+        variance = self.map.variance[aps] * noise_left(count * share)
         correlation = self.map.correlation[aps].toarray()[:, aps]
-        loudness = np.clip((level + 10) / 25, 0.3, 2) ** 0.6  # strong signals vary more
-        variance = self.map.variance[aps] * noise_left(count * share) * loudness
         return Scan(
             level=level[:, None].astype(np.float32),
-            precision=(variance[:, None] ** -0.5).astype(np.float32),
+            precision=(variance[:, None] ** -0.5 / constants.TOLERANCE).astype(np.float32),
             share=share.astype(np.float32),
             vote=self.map.vote[aps],
-            say=1 / (1 + (np.maximum(correlation, 0) ** 1.5).sum(axis=1)),
             correlation=correlation,
-            gain_variance=1e-6 if "gain" in self.without else self.map.gain_variance,
+            say=1 / (1 + (np.maximum(correlation, 0) ** constants.TWINNING).sum(axis=1)),
         )
 
+    def _gain(self, scan: Scan, chance: np.ndarray, level: np.ndarray) -> np.ndarray:
+        return scan.gain(chance, level) * ("gain" not in self.without)
+
     def _shortlist(
-        self, scan: Scan, chance: np.ndarray, level: np.ndarray
+        self, scan: Scan, chance: np.ndarray, level: np.ndarray, weighting: np.ndarray
     ) -> tuple[np.ndarray, float]:
         """The cells around the surveyed points that fit best, and the device's gain there."""
+        weight = dict(zip(constants.WEIGHTS, weighting, strict=True))
         rough = np.full(chance.shape[1], -1e5, np.float32)
         overlap = scan.vote @ chance
         points = np.flatnonzero(overlap >= 0.3 * overlap.max())
         chance, level = chance[:, points], level[:, points]
-        gains = scan.gain(chance, level) * ("gain" not in self.without)
-        rough[points] = scan.levels(chance, level + gains)
-        rough[points] += 0.6 * scan.missed(chance, self._point_silence[points])
-        gain = float(notable(softmax(1.5 * rough[points]) @ gains))
-        rank = self.map.remoteness / 4 - rough[self.map.nearest]
-        return np.argpartition(rank, min(_CANDIDATES, len(rank)) - 1)[:_CANDIDATES], gain
-
-    @cached_property
-    def _weights(self) -> np.ndarray:
-        return np.array([weight * (name not in self.without) for name, weight in WEIGHTS.items()])
+        gains = self._gain(scan, chance, level)
+        misfit = scan.misfit(chance, level + gains * (scan.aps / (scan.aps + 1)))
+        rough[points] = weight["level"] * scan.levels(chance, misfit)
+        rough[points] += weight["missed"] * scan.missed(chance, self._point_silence[points])
+        rank = self.map.remoteness / 8 - rough[self.map.nearest]
+        cells = np.argpartition(rank, min(_CANDIDATES, len(rank)) - 1)[:_CANDIDATES]
+        return cells, float(softmax(3 * rough[points]) @ gains)
 
     @cached_property
     def _tables(self) -> sparse.csr_array:
         return sparse.hstack([self.map.chance, self.map.level, *self.map.turning], format="csr")
-
-    @cached_property
-    def _examples(self) -> Index:
-        return Index(self.map.examples, "sorensen")
 
     @cached_property
     def _point_silence(self) -> np.ndarray:
@@ -149,10 +138,15 @@ class Matcher:
         radio, totals = self.map, []
         chances, levels = radio.chance.T.tocsr(), radio.level.T.tocsr()
         for start in range(0, len(radio.nearest), _BATCH):
-            weights = radio.interpolation[start : start + _BATCH]
-            chance = weights @ chances
+            carry = radio.interpolation[start : start + _BATCH]
+            chance = carry @ chances
             chance.data = chance.data.clip(0, 1)
-            power = chance * (weights @ levels) + AUDIBLE * chance
+            power = chance * (carry @ levels) + constants.AUDIBLE * chance
             power.data = np.maximum(power.data, 0) ** 2
             totals.append([refill(chance, absence(chance.data)) @ radio.vote, power @ radio.vote])
         return np.hstack(totals)
+
+
+def _notable(gain: float) -> np.float32:
+    """A large gain as it is, and a small one as zero."""
+    return np.float32(gain * -np.expm1(-((gain / _NOTABLE) ** 4)))

@@ -6,10 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from rtlslib.models.radiomap import constants
 from rtlslib.survey import Survey
-
-AUDIBLE = 8.0  # dB by which a reading at level zero stands out from silence
-_NOTABLE_GAIN = 6.0  # dB
 
 
 @dataclass(frozen=True)
@@ -39,26 +37,15 @@ class Scans:
     def __getitem__(self, rows: np.ndarray | slice) -> "Scans":
         return Scans(self.level[rows], self.share[rows], self.count[rows], self.heading[rows])
 
-    def fingerprints(self, vote: np.ndarray, gain: np.ndarray) -> sparse.csr_array:
-        """Levels less each scan's gain, squared so that strong signals count most."""
-        level = self.level.data - np.repeat(gain, np.diff(self.level.indptr))
-        weight = self.share.data * np.sqrt(vote[self.level.indices])
-        return refill(self.level, weight * strength(level) ** 2)
-
 
 def strength(level: np.ndarray) -> np.ndarray:
     """Decibels above silence."""
-    return np.maximum(level + AUDIBLE, 0.1)
-
-
-def notable(gain: np.ndarray) -> np.ndarray:
-    """A large gain as it is; a small one, which may be the place's doing, as zero."""
-    return gain * (1 - np.exp(-((gain.astype(float) / _NOTABLE_GAIN) ** 8)))
+    return np.maximum(level + constants.AUDIBLE, 0.1)
 
 
 def noise_left(count: np.ndarray) -> np.ndarray:
     """The part of one scan's variance that is left in a mean of several from the same spot."""
-    return 0.6 + 0.4 / count
+    return 1 - constants.FADING * (1 - 1 / count)
 
 
 def refill(table: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:

@@ -12,15 +12,13 @@ import pandas as pd
 from scipy import sparse
 from scipy.spatial import KDTree
 
+from rtlslib.models.radiomap import constants
+
 _APART = 1e7  # metres between floors
 _REACH = 1e4  # metres; no site farther away is a neighbour
-_FINEST = 0.6  # metres; Wi-Fi cannot tell closer places apart
-_LINKS = 10  # neighbours of a point towards which cells are laid
 _LONGEST_LINK = 10  # times the usual spacing
-_NEIGHBOURS = 16
-_RANGE = 20.0  # metres over which signal strength stays correlated
+_NEIGHBOURS = 24
 _BATCH = 2048
-_BANDWIDTH = 0.4  # of the smoothing, as a fraction of the distance to the nearest points
 
 
 def sites(places: pd.DataFrame) -> np.ndarray:
@@ -40,6 +38,11 @@ def neighbours(points: np.ndarray, at: np.ndarray, k: int) -> tuple[np.ndarray, 
     return distances, np.where(np.isfinite(distances), rows, 0)
 
 
+def gaps(points: np.ndarray, at: np.ndarray) -> np.ndarray:
+    """The distance from each site to the nearest point."""
+    return neighbours(points, at, 1)[0][:, 0]
+
+
 @dataclass(frozen=True)
 class Layout:
     """The surveyed points, and the cells of a square grid that covers them."""
@@ -52,12 +55,12 @@ class Layout:
     def around(cls, points: np.ndarray) -> "Layout":
         """Cells beside each point and on the way to its neighbours, so that gaps are bridged."""
         distinct = np.unique(points, axis=0)
-        distances, rows = neighbours(distinct, distinct, _LINKS + 1)
-        gaps = distances[:, 1:3][np.isfinite(distances[:, 1:3])]
-        if not len(gaps):
-            return cls(points, distinct, _FINEST)
-        spacing = float(np.median(gaps))
-        step = max(spacing / 2, _FINEST)
+        distances, rows = neighbours(distinct, distinct, constants.LINKS + 1)
+        between = distances[:, 1:3][np.isfinite(distances[:, 1:3])]
+        if not len(between):
+            return cls(points, distinct, constants.FINEST)
+        spacing = float(np.median(between))
+        step = max(spacing / 2, constants.FINEST)
         scale = np.array([step, step, _APART])
         distinct /= scale
         start, link = np.nonzero(distances < _LONGEST_LINK * spacing)
@@ -73,10 +76,6 @@ class Layout:
         return self.cells[:, :2] @ [1, 1j]
 
     @cached_property
-    def cell_of_point(self) -> np.ndarray:
-        return neighbours(self.cells, self.points, 1)[1][:, 0]
-
-    @cached_property
     def point_of_cell(self) -> np.ndarray:
         return neighbours(self.points, self.cells, 1)[1][:, 0]
 
@@ -88,7 +87,7 @@ def smoothing(points: np.ndarray, noise: np.ndarray) -> tuple[sparse.csr_array, 
     """
     distances, rows = neighbours(points, points, _NEIGHBOURS)
     nearby = np.ma.masked_invalid(distances[:, :5]).mean(axis=1, keepdims=True).filled()
-    weights = np.exp(-distances / (_BANDWIDTH * nearby + 0.3)) / noise[rows]
+    weights = np.exp(-distances / (constants.BANDWIDTH * nearby + 0.3)) / noise[rows]
     other = rows != np.arange(len(rows))[:, None]
     return _normalised(weights, rows, len(points)), _normalised(weights * other, rows, len(points))
 
@@ -108,10 +107,10 @@ def kriging(
         batch = slice(start, start + _BATCH)
         near, present = plane[rows[batch]], np.isfinite(distances[batch])
         # The added constant stands for the unknown local mean.
-        among = 1 + np.exp(-np.abs(near[:, :, None] - near[:, None]) / _RANGE)
+        among = 1 + np.exp(-np.abs(near[:, :, None] - near[:, None]) / constants.RANGE)
         among *= present[:, :, None] & present[:, None]
         among[:, diagonal, diagonal] += noise[rows[batch]]
-        towards = (1 + np.exp(-distances[batch] / _RANGE)) * present
+        towards = (1 + np.exp(-distances[batch] / constants.RANGE)) * present
         weights[batch] = np.linalg.solve(among, towards[..., None])[..., 0]
     return _normalised(weights, rows, len(points))
 
