@@ -2,7 +2,7 @@
 
 from typing import Any
 
-_GONE = {"excess", "neighbours", "nearness"}  # parts that a version 1 radio map had
+_GONE = {"excess", "neighbours"}  # parts that a version 1 radio map had
 
 
 def upgrade(version: int, method: str, params: dict[str, Any], learnt: dict[str, Any]) -> None:

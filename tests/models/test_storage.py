@@ -9,6 +9,7 @@ import pytest
 
 from rtlslib import InputError, KNNLocator, load_model, read_survey, save_model
 from rtlslib.models import METHODS, locator, migration, storage
+from rtlslib.models.radiomap import PARTS
 
 RELEASED = Path(__file__).parent / "version-1"
 
@@ -42,6 +43,14 @@ def test_migration_forgets_parts_that_are_gone():
     learnt = {"map_": {"examples": None, "example_cells": None}, "settings_": {"radius": 3.0}}
     migration.upgrade(1, "radiomap", params, learnt)
     assert params == {"without": ("gain",)}
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_migration_keeps_a_part_switched_off(part):
+    params = {"without": part}
+    learnt = {"map_": {"examples": None, "example_cells": None}, "settings_": {"radius": 3.0}}
+    migration.upgrade(1, "radiomap", params, learnt)
+    assert params == {"without": (part,)}
 
 
 @pytest.mark.parametrize("method", sorted(METHODS.keys() - {"radiomap"}))
