@@ -15,7 +15,7 @@ from scipy.optimize import minimize
 import pool
 from rtlslib import RadioMapLocator
 from rtlslib.models.radiomap import PARTS, constants, tuning
-from trials import Trial, trials
+from trials import Trial, gaps_of, trials
 
 RADIUS = ("FLATTENING", "SPREAD_POWER", "GAP_POWER", "RADIUS", "LOCAL")
 FINE = ("FINEST", "TOLERANCE", "TWINNING", "SHRINKAGE", "FADING")  # doubling would overshoot
@@ -67,15 +67,24 @@ def choose_weights(everything: list[Trial]) -> None:
     keep("WEIGHTS", table(minimize(loss, start, method="L-BFGS-B", options=options).x, rounded))
 
 
+def log_losses(
+    everything: list[Trial], sharpnesses: Iterable[float], without: tuple[str, ...] = ()
+) -> np.ndarray:
+    """Of each trial, at the sharpness that suits them best together."""
+
+    def each_sharpness(trial: Trial) -> np.ndarray:
+        cases = pool.examine(trial, without)
+        return np.log([pool.loss(cases, sharpness) for sharpness in sharpnesses])
+
+    table = np.array(spread_out(each_sharpness, everything))
+    return table[:, table.mean(axis=0).argmin()]
+
+
 def choose_others(everything: list[Trial], only: Iterable[str] = ()) -> None:
     """Each constant in turn is scaled up, or else down, for as long as that pays."""
 
-    def each_sharpness(trial: Trial) -> np.ndarray:
-        cases = pool.examine(trial)
-        return np.log([pool.loss(cases, sharpness=sharpness) for sharpness in (0.8, 1, 1.25)])
-
     def loss() -> float:
-        return np.mean(spread_out(each_sharpness, everything), axis=0).min()
+        return log_losses(everything, (0.8, 1, 1.25)).mean()
 
     best = loss()
     for name, first in list(vars(constants).items()):
@@ -118,7 +127,7 @@ def choose_radius(everything: list[Trial]) -> None:
             model = RadioMapLocator(select="none").fit(train)
             found, own = model.predict(asked), model.settings_["radius"]
             error = np.hypot(*(found[["x", "y"]].to_numpy() - asked.xy).T)
-            gaps = pool.gaps_of(train, asked) / model.step_
+            gaps = gaps_of(train.scans, asked.scans) / model.step_
             error /= tuning.handicaps(gaps, model.map_["remoteness"])
             rows += [(ratio * own, own) for ratio in (error / found["radius"]).dropna()]
         return np.array(rows).T
@@ -142,18 +151,10 @@ def choose_radius(everything: list[Trial]) -> None:
 
 def try_parts(everything: list[Trial]) -> None:
     """Changes nothing. A part whose absence costs nothing here should go."""
-
-    def losses(*without: str) -> np.ndarray:
-        def each_sharpness(trial: Trial) -> np.ndarray:
-            cases = pool.examine(trial, without)
-            return np.log([pool.loss(cases, sharpness) for sharpness in 1.4 ** np.arange(-2, 4)])
-
-        table = np.array(spread_out(each_sharpness, everything))
-        return table[:, table.mean(axis=0).argmin()]
-
-    whole = losses()
+    sharpnesses = 1.4 ** np.arange(-2, 4)
+    whole = log_losses(everything, sharpnesses)
     for part in PARTS:
-        extra = losses(part) - whole
+        extra = log_losses(everything, sharpnesses, (part,)) - whole
         typical, least, most = np.expm1([extra.mean(), extra.min(), extra.max()])
         print(f"Without {part}: {typical:+.1%}, from {least:+.1%} to {most:+.1%}", flush=True)
 

@@ -9,7 +9,7 @@ from rtlslib import RadioMapLocator, Survey
 from rtlslib.models.radiomap import space, tuning
 from rtlslib.models.radiomap.matching import Findings
 from rtlslib.models.radiomap.scans import Scans
-from trials import Trial
+from trials import Trial, gaps_of
 
 UNTUNED = {"sharpness": 1.0, "radius": 1.0, "likeness": 0.0}
 
@@ -32,11 +32,10 @@ class Case:
         model = RadioMapLocator(select="none", settings=UNTUNED, without=without).fit(train)
         asked = asked.take(model.hears_known(asked))
         findings = model._matcher.examine(Scans.of(asked, model.ap_index, model.weakest_))
-        floors = space.sites(pd.concat([model.cells_, asked.scans.filter(model.cells_.columns)]))[
-            :, 2
-        ]
+        places = pd.concat([model.cells_, asked.scans.filter(model.cells_.columns)])
+        floors = space.sites(places)[:, 2]
         astray = floors[findings.cells] != floors[len(model.cells_) :, None]
-        truth, gaps = asked.xy @ [1, 1j], gaps_of(train, asked) / model.step_
+        truth, gaps = asked.xy @ [1, 1j], gaps_of(train.scans, asked.scans) / model.step_
         remoteness = model.map_["remoteness"]
         return cls(findings, without, model._plane, model.step_, truth, astray, gaps, remoteness)
 
@@ -49,11 +48,6 @@ class Case:
     def errors_over_spread(self) -> np.ndarray:
         centre, spread = self.findings.weighed().estimate(1, self.plane, self.step)
         return np.abs(centre - self.truth) / spread / tuning.handicaps(self.gaps, self.remoteness)
-
-
-def gaps_of(train: Survey, asked: Survey) -> np.ndarray:
-    sites = space.sites(pd.concat([train.scans, asked.scans]))
-    return space.gaps(np.unique(sites[: len(train)], axis=0), sites[len(train) :])
 
 
 def examine(trial: Trial, without: tuple[str, ...] = ()) -> list[Case]:

@@ -78,6 +78,12 @@ def trials(seed: int = 0) -> Iterator[Trial]:
         yield Trial(name, "a visit", folds)
 
 
+def gaps_of(surveyed: pd.DataFrame, asked: pd.DataFrame) -> np.ndarray:
+    """From each asked scan to the nearest surveyed point on its floor."""
+    sites = space.sites(pd.concat([surveyed, asked]))
+    return space.gaps(np.unique(sites[: len(surveyed)], axis=0), sites[len(surveyed) :])
+
+
 def _blocks(survey: Survey, size: float) -> np.ndarray:
     return np.unique(space.sites(survey.scans) // size, axis=0, return_inverse=True)[1]
 
@@ -90,10 +96,10 @@ def _folds(
     keep: float = 1,
 ) -> Iterator[Fold]:
     fold = generator.permutation(group.max() + 1)[group] % FOLDS
-    sites, count = space.sites(survey.scans), len(np.unique(fold))
+    count = len(np.unique(fold))
     for held in np.unique(fold):
         train = (fold != held) & (generator.random(group.max() + 1) < keep)[group]
-        gap = space.gaps(np.unique(sites[train], axis=0), sites)
+        gap = gaps_of(survey.scans[train], survey.scans)
         asked = generator.permutation(np.flatnonzero((fold == held) & (gap < within)))
         if len(asked):
             yield survey.take(train), _twice(survey.take(asked[: ASKED // count]), generator)
