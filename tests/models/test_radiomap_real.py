@@ -45,7 +45,7 @@ def error(model, scans):
 def test_mannheim(averaged, public):
     train, test = public("mannheim")
     model = RadioMapLocator().fit(train.average(by_heading=True) if averaged else train)
-    assert score(model.predict(test.average()), test.average())["sse"] < 190  # the best kNN has 205
+    assert score(model.predict(test.average()), test.average())["sse"] < 190  # the best kNN has 199
 
 
 def test_ujiindoorloc(located, fitted, tmp_path):
