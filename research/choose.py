@@ -5,21 +5,24 @@ Name some of STEPS to run only those, or some of the other constants, as in NEAR
 
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from scipy.optimize import minimize
 
 import pool
-from rtlslib import RadioMapLocator
+from planned import PlannedLocator
 from rtlslib.models.radiomap import PARTS, constants, tuning
-from trials import Trial, gaps_of, trials
+from trials import Trial, grids, trials
 
-RADIUS = ("FLATTENING", "SPREAD_POWER", "GAP_POWER", "RADIUS", "LOCAL")
+RADIUS = ("FLATTENING", "SPREAD_POWER", "UNLIKE_POWER", "RADIUS", "GAP_POWER", "LEAST")
+OTHERS = [name for name in vars(constants) if name.isupper() and name not in ("WEIGHTS", *RADIUS)]
 FINE = ("FINEST", "TOLERANCE", "TWINNING", "SHRINKAGE", "FADING")  # doubling would overshoot
-_GAIN = 2e-4  # of the pooled loss, for a step to count
+_GAIN = 5e-4  # of the pooled loss, for a step to count
 _job: Callable
 _items: list
 
@@ -80,17 +83,15 @@ def log_losses(
     return table[:, table.mean(axis=0).argmin()]
 
 
-def choose_others(everything: list[Trial], only: Iterable[str] = ()) -> None:
+def choose_others(everything: list[Trial], only: Iterable[str] = OTHERS) -> None:
     """Each constant in turn is scaled up, or else down, for as long as that pays."""
 
     def loss() -> float:
         return log_losses(everything, (0.8, 1, 1.25)).mean()
 
     best = loss()
-    for name, first in list(vars(constants).items()):
-        if not name.isupper() or name in ("WEIGHTS", *RADIUS) or (only and name not in only):
-            continue
-        value = first
+    for name in only:
+        value = first = getattr(constants, name)
         for factor in (1.4, 1 / 1.4) if name in FINE else (2, 1 / 2):
             while True:
                 setattr(constants, name, type(first)(rounded(value * factor)))
@@ -108,7 +109,7 @@ def choose_radius(everything: list[Trial]) -> None:
     """The spread that tells large errors from small within a trial, then the factor on it."""
 
     def best(loss: Callable, start: list[float]) -> list[float]:
-        found = minimize(loss, start, method="Nelder-Mead", options={"xatol": 0.02, "fatol": 1})
+        found = minimize(loss, start, method="Nelder-Mead", options={"xatol": 0.01, "fatol": 1})
         return [rounded(value) for value in found.x]
 
     def pinball(cases: list[pool.Case]) -> float:
@@ -117,36 +118,39 @@ def choose_radius(everything: list[Trial]) -> None:
         return np.mean(above * (tuning.COVERAGE - (above < 0)))
 
     def within(shape: np.ndarray) -> float:
-        constants.FLATTENING, constants.SPREAD_POWER, constants.GAP_POWER = shape
+        constants.FLATTENING, constants.SPREAD_POWER, constants.UNLIKE_POWER = shape
         return sum(map(pinball, examined))
 
-    def needed_and_own(trial: Trial) -> np.ndarray:
-        constants.RADIUS = constants.LOCAL = 1
+    def needs_of(trial: Trial) -> np.ndarray:
+        """For each scan, the factor it needs, and the two numbers that its survey's comes from."""
         rows = []
-        for train, asked in trial.folds:
-            model = RadioMapLocator(select="none").fit(train)
-            found, own = model.predict(asked), model.settings_["radius"]
-            error = np.hypot(*(found[["x", "y"]].to_numpy() - asked.xy).T)
-            gaps = gaps_of(train.scans, asked.scans) / model.step_
-            error /= tuning.handicaps(gaps, model.map_["remoteness"])
-            rows += [(ratio * own, own) for ratio in (error / found["radius"]).dropna()]
+        for fold in trial.folds:
+            with patch.object(tuning, "radius_factor", return_value=1) as factor:
+                found = PlannedLocator.fitted(fold).predict(fold.asked)
+            error = np.hypot(*(found[["x", "y"]].to_numpy() - fold.asked.xy).T)
+            needed = (error / found["radius"]).dropna()
+            rows += [(each, *factor.call_args.args) for each in needed]
         return np.array(rows).T
+
+    def over_radius(factors: Iterable[float]) -> list[np.ndarray]:
+        constants.RADIUS, constants.GAP_POWER, constants.LEAST = factors
+        return [needed / np.vectorize(tuning.radius_factor)(*survey) for needed, *survey in needs]
 
     def between(factors: np.ndarray) -> float:
         """Least absolute deviations, so that one odd trial does not widen every radius."""
-        short = [needed / (factors[0] * own ** factors[1]) for needed, own in needs]
-        return sum(abs(np.log(np.quantile(each, tuning.COVERAGE))) for each in short)
+        return sum(abs(np.log(np.quantile(each, tuning.COVERAGE))) for each in over_radius(factors))
 
     examined = spread_out(pool.examine, everything)
-    shape = best(within, [2, 0.7, 0.3])
-    constants.FLATTENING, constants.SPREAD_POWER, constants.GAP_POWER = shape
-    needs = spread_out(needed_and_own, everything)
-    radius, local = best(between, [1.5, 0.5])
-    for name, value in zip(RADIUS, [*shape, radius, local], strict=True):
+    shape = best(within, [2, 0.7, 0.2])
+    constants.FLATTENING, constants.SPREAD_POWER, constants.UNLIKE_POWER = shape
+    # The radius is for later scans, which do not lie in holes cut for the purpose.
+    lifelike = [trial for trial in everything if not trial.has_holes] + list(grids())
+    needs = spread_out(needs_of, lifelike)
+    factors = best(between, [1.1, 0.4, 2])
+    for name, value in zip(RADIUS, [*shape, *factors], strict=True):
         keep(name, value)
-    for trial, (needed, own) in zip(everything, needs, strict=True):
-        inside = np.mean(needed <= radius * own**local)
-        print(f"  {trial.survey}, {trial.held_out}: {inside:.1%} inside")
+    for trial, ratios in zip(lifelike, over_radius(factors), strict=True):
+        print(f"  {trial.survey}, {trial.held_out}: {np.mean(ratios <= 1):.1%} inside")
 
 
 def try_parts(everything: list[Trial]) -> None:
@@ -165,11 +169,16 @@ STEPS = {
     "radius": choose_radius,
     "parts": try_parts,
 }
+EVERY_STEP = ("weights", "others", "weights", "radius", "parts")
+
+
+def main(names: Sequence[str]) -> None:
+    if unknown := [name for name in names if name not in (*STEPS, *OTHERS)]:
+        sys.exit(f"{unknown[0]} is none of {', '.join([*STEPS, *OTHERS])}")
+    everything = list(trials())
+    for name in names:
+        STEPS.get(name, partial(choose_others, only=[name]))(everything)
+
 
 if __name__ == "__main__":
-    every_trial = list(trials())
-    for step in sys.argv[1:] or ("weights", "others", "weights", "radius", "parts"):
-        if step in STEPS:
-            STEPS[step](every_trial)
-        else:
-            choose_others(every_trial, step.split(","))
+    main(",".join(sys.argv[1:]).split(",") if sys.argv[1:] else EVERY_STEP)

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rtlslib import RadioMapLocator, Survey
+from planned import PlannedLocator
 from rtlslib.models.radiomap import space, tuning
 from rtlslib.models.radiomap.matching import Findings
-from rtlslib.models.radiomap.scans import Scans
-from trials import Trial, gaps_of
+from trials import Fold, Trial
 
 UNTUNED = {"sharpness": 1.0, "radius": 1.0, "likeness": 0.0}
 
@@ -24,20 +23,19 @@ class Case:
     step: float
     truth: np.ndarray
     astray: np.ndarray  # whether each candidate is on a wrong floor
-    gaps: np.ndarray  # from each scan to the nearest surveyed point, in steps
-    remoteness: np.ndarray  # the same for every cell
+    later: np.ndarray  # whether each scan is from the simulated later visit
 
     @classmethod
-    def of(cls, train: Survey, asked: Survey, without: tuple[str, ...]) -> "Case":
-        model = RadioMapLocator(select="none", settings=UNTUNED, without=without).fit(train)
-        asked = asked.take(model.hears_known(asked))
-        findings = model._matcher.examine(Scans.of(asked, model.ap_index, model.weakest_))
+    def of(cls, fold: Fold, without: tuple[str, ...]) -> "Case":
+        model = PlannedLocator.fitted(fold, settings=UNTUNED, without=without)
+        asked = fold.asked.take(model.hears_known(fold.asked))
+        findings = model.findings(asked)
         places = pd.concat([model.cells_, asked.scans.filter(model.cells_.columns)])
         floors = space.sites(places)[:, 2]
         astray = floors[findings.cells] != floors[len(model.cells_) :, None]
-        truth, gaps = asked.xy @ [1, 1j], gaps_of(train.scans, asked.scans) / model.step_
-        remoteness = model.map_["remoteness"]
-        return cls(findings, without, model._plane, model.step_, truth, astray, gaps, remoteness)
+        plane, truth = model.cells_[["x", "y"]].to_numpy() @ [1, 1j], asked.xy @ [1, 1j]
+        later = asked.scans["later"].to_numpy()
+        return cls(findings, without, plane, model.step_, truth, astray, later)
 
     def losses(self, sharpness: float) -> np.ndarray:
         matches = self.findings.weighed(self.without)
@@ -47,13 +45,18 @@ class Case:
 
     def errors_over_spread(self) -> np.ndarray:
         centre, spread = self.findings.weighed().estimate(1, self.plane, self.step)
-        return np.abs(centre - self.truth) / spread / tuning.handicaps(self.gaps, self.remoteness)
+        return np.abs(centre - self.truth) / spread
 
 
 def examine(trial: Trial, without: tuple[str, ...] = ()) -> list[Case]:
-    return [Case.of(*fold, without) for fold in trial.folds]
+    return [Case.of(fold, without) for fold in trial.folds]
 
 
 def loss(cases: list[Case], sharpness: float = 1) -> float:
-    """The mean error in metres, with a penalty for wrong floors."""
-    return np.concatenate([case.losses(sharpness) for case in cases]).mean()
+    """The mean error in metres, with a penalty for wrong floors.
+
+    A geometric mean of the two visits, or the later one's larger errors would decide.
+    """
+    losses = np.concatenate([case.losses(sharpness) for case in cases])
+    later = np.concatenate([case.later for case in cases])
+    return np.sqrt(losses[later].mean() * losses[~later].mean())

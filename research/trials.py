@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,20 +13,31 @@ from rtlslib.datasets import DATASETS, fetch
 from rtlslib.models.radiomap import space
 from rtlslib.selection import SELECTIONS, suspect_aps
 from rtlslib.simulate import Building
+from visits import routers, twice
 
 FOLDS = 6
 ASKED = 720  # scans in a trial; each is asked as it is, and once more as on a later visit
+_MOST_SCANS = 7000  # of a survey that is thinned to a grid
 _COVERED = 8.0  # metres; a phone's scans farther from all other phones' are not asked
-_VISIT = 20  # scans that share one simulated phone and one state of the building
 
-Fold = tuple[Survey, Survey]
+
+class Fold(NamedTuple):
+    train: Survey
+    asked: Survey
+    plan: pd.DataFrame  # the places that count as surveyed for the prior
 
 
 @dataclass(frozen=True)
 class Trial:
     survey: str
     held_out: str
-    folds: list[Fold]  # what to fit on, and what to locate
+    folds: list[Fold]
+
+    @property
+    def has_holes(self) -> bool:
+        """Whether the asked scans lie farther from the survey than its plan would have them."""
+        train, asked, plan = self.folds[0]
+        return gaps_of(train.scans, asked.scans).sum() > gaps_of(plan, asked.scans).sum()
 
 
 def training_set(name: str) -> Survey:
@@ -39,15 +51,18 @@ def trials(seed: int = 0) -> Iterator[Trial]:
     generator = np.random.default_rng(seed)
     sets = {name: training_set(name) for name in DATASETS}
 
-    def trial(name: str, held_out: str, group: np.ndarray, **options: float) -> Trial:
+    def trial(name: str, held_out: str, group: np.ndarray, **options) -> Trial:
         return Trial(name, held_out, list(_folds(sets[name], group, generator, **options)))
 
-    for name in ("ujiindoorloc", "ipin2016", "dsi1", "lib1", "tut3", "tut6"):
+    for name in ("ujiindoorloc", "ipin2016", "dsi1", "lib1"):
         yield trial(name, "positions", sets[name].position_ids)
-    for name in ("tut1", "cetc331"):  # their points lie too close together to be new places
-        yield trial(name, "3 m blocks", _blocks(sets[name], 3))
-    yield trial("walks", "walks", validation.groups(sets["walks"], "walk"))
-    yield trial("tut6", "most positions", sets["tut6"].position_ids, keep=0.25)
+    for name in ("tut3", "tut6"):  # nobody planned their points, so gaps are real
+        yield trial(name, "positions", sets[name].position_ids, gaps=True)
+    # These two have their points too close together to be new places.
+    yield trial("tut1", "3 m blocks", _blocks(sets["tut1"], 3), gaps=True)
+    yield trial("cetc331", "3 m blocks", _blocks(sets["cetc331"], 3))
+    yield trial("walks", "walks", validation.groups(sets["walks"], "walk"), gaps=True)
+    yield trial("tut6", "most positions", sets["tut6"].position_ids, keep=0.25, gaps=True)
 
     # Held-out positions always lie in a gap, so about as many trials revisit surveyed places.
     yield trial("ipin2016", "users", validation.groups(sets["ipin2016"], "user"))
@@ -73,9 +88,28 @@ def trials(seed: int = 0) -> Iterator[Trial]:
         folds = []
         for n in range(3):
             building = Building(routers=6 + 4 * n, noise=noise, seed=seed + 10 + n)
-            visit = _twice(building.visits(ASKED // 3, scans=1), generator)
-            folds.append((building.survey(2 + n, scans=5, headings=1), visit))
+            survey = building.survey(2 + n, scans=5, headings=1)
+            visit = twice(building.visits(ASKED // 3, scans=1), routers(survey), generator)
+            folds.append(Fold(survey, visit, survey.scans))
         yield Trial(name, "a visit", folds)
+
+
+def grids(seed: int = 0) -> Iterator[Trial]:
+    """Dense surveys thinned to a regular grid, and asked about the points in between."""
+    generator = np.random.default_rng(seed)
+    for name, size in (("mannheim", 3), ("cetc331", 3), ("tut6", 4), ("tut1", 5), ("dsi1", 5)):
+        survey = training_set(name)
+        survey = survey.take(generator.permutation(len(survey))[:_MOST_SCANS])
+        router, folds = routers(survey), []
+        for _ in range(FOLDS):
+            squares = space.sites(survey.scans) / size + [*generator.random(2), 0]
+            off_centre = pd.Series(np.hypot(*(squares[:, :2] % 1 - 0.5).T))
+            central = off_centre.groupby(list(np.floor(squares).T)).idxmin()
+            kept = np.isin(survey.position_ids, survey.position_ids[central])
+            asked = survey.take(generator.permutation(np.flatnonzero(~kept))[: ASKED // FOLDS])
+            train = survey.take(kept)
+            folds.append(Fold(train, twice(asked, router, generator), train.scans))
+        yield Trial(name, f"all but a {size} m grid", folds)
 
 
 def gaps_of(surveyed: pd.DataFrame, asked: pd.DataFrame) -> np.ndarray:
@@ -94,32 +128,22 @@ def _folds(
     generator: np.random.Generator,
     within: float = np.inf,
     keep: float = 1,
+    gaps: bool = False,
 ) -> Iterator[Fold]:
+    """Unless `gaps` are wanted, the plan is the whole survey's, moved by up to half its spacing.
+
+    Otherwise a held-out position would always lie in a hole and a revisit exactly on a point,
+    whereas later scans are taken somewhere between the points of a survey without holes.
+    """
+    spacing = space.spacing(np.unique(space.sites(survey.scans), axis=0))
     fold = generator.permutation(group.max() + 1)[group] % FOLDS
-    count = len(np.unique(fold))
+    count, router = len(np.unique(fold)), routers(survey)
     for held in np.unique(fold):
         train = (fold != held) & (generator.random(group.max() + 1) < keep)[group]
         gap = gaps_of(survey.scans[train], survey.scans)
         asked = generator.permutation(np.flatnonzero((fold == held) & (gap < within)))
         if len(asked):
-            yield survey.take(train), _twice(survey.take(asked[: ASKED // count]), generator)
-
-
-def _twice(scans: Survey, generator: np.random.Generator) -> Survey:
-    """The scans, then the same as other phones might hear them after some APs have changed."""
-    readings = scans.readings
-    visit, ap = readings["scan"].to_numpy() // _VISIT, readings["ap"].array.codes
-    visits, aps, dbm = visit.max() + 1, ap.max() + 1, readings["dbm"].to_numpy()
-    gain, slope = generator.normal(0, [[7], [0.08]], (2, visits))[:, visit]
-    change = generator.random((visits, aps))[visit, ap]
-    later = (
-        dbm + gain + slope * (dbm - dbm.mean()) + generator.normal(0, 2, (visits, aps))[visit, ap]
-    )
-    later += (change < 0.02) * generator.normal(0, 15, (visits, aps))[visit, ap]  # moved
-    deafer = generator.uniform(-6, 6, visits)[visit]
-    heard = (change < 0.9) & (later - gain >= np.percentile(dbm, 2) + deafer)  # a tenth are off
-    heard &= generator.random(len(dbm)) > generator.uniform(0, 0.2, visits)[visit]
-    again = readings.assign(scan=readings["scan"] + len(scans), dbm=later)[heard]
-    table = pd.concat([scans.scans.assign(later=False), scans.scans.assign(later=True)])
-    both = Survey(table, pd.concat([readings, again]))
-    return both.take(both.heard > 0)
+            held_out = survey.take(asked[: ASKED // count])
+            x, y = (survey.xy + generator.uniform(-0.5, 0.5, 2) * spacing).T
+            plan = survey.scans[train] if gaps else survey.scans.assign(x=x, y=y)
+            yield Fold(survey.take(train), twice(held_out, router, generator), plan)

@@ -1,10 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import choose
 import pool
 import trials
-from rtlslib import RadioMapLocator, score
+import visits
+from rtlslib import RadioMapLocator, Survey, score
 from rtlslib.models.radiomap import constants
 from rtlslib.simulate import Building
 
@@ -12,11 +14,12 @@ from rtlslib.simulate import Building
 @pytest.fixture(scope="module")
 def fold():
     building = Building(floors=2)
-    return building.survey(spacing=4, scans=1, headings=2), building.visits(points=100, scans=1)
+    train, asked = building.survey(spacing=4, scans=1, headings=2), building.visits(100, scans=1)
+    return trials.Fold(train, asked.assign(later=np.arange(len(asked)) % 2 == 1), train.scans)
 
 
 def test_the_loss_is_that_of_the_estimator(fold):
-    train, asked = fold
+    train, asked, _ = fold
     found = RadioMapLocator(select="none", settings=pool.UNTUNED).fit(train).predict(asked)
     loss = pool.loss(pool.examine(trials.Trial("simulated", "a visit", [fold])))
     assert loss == pytest.approx(score(found, asked)["mean_error"], rel=0.02)
@@ -26,9 +29,32 @@ def test_folds_keep_what_is_asked_out_of_the_survey(fold):
     survey = fold[0]
     folds = list(trials._folds(survey, survey.position_ids, np.random.default_rng(0)))
     assert len(folds) == trials.FOLDS
-    for train, asked in folds:
+    for train, asked, _ in folds:
         assert train.scans.merge(asked.scans, on=["x", "y", "floor"]).empty
         assert asked.scans["later"].mean() == pytest.approx(0.5, abs=0.05)
+
+
+def test_only_a_trial_with_real_gaps_has_them_in_its_plan(fold):
+    def widest_gap(**options):
+        generator = np.random.default_rng(0)
+        folds = trials._folds(fold.train, fold.train.position_ids, generator, **options)
+        return max(trials.gaps_of(plan, asked.scans).max() for _, asked, plan in folds)
+
+    assert 0 < widest_gap() < 4 / np.sqrt(2) < widest_gap(gaps=True)
+
+
+def test_a_routers_bssids_change_together(fold):
+    readings = fold.train.readings.astype({"ap": str})
+    first = fold.train.aps[0]
+    twin = readings[readings["ap"] == first].assign(ap="twin")
+    router = visits.routers(Survey(fold.train.scans, pd.concat([readings, twin])))
+    assert router["twin"] == router[first]
+    assert router.nunique() > len(router) / 2
+
+
+def test_a_mistyped_constant_is_refused():
+    with pytest.raises(SystemExit, match="NEARNES is none of .*NEARNESS"):
+        choose.main(["NEARNES"])
 
 
 def test_no_test_scan_is_read(public):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rtlslib.median import geometric_median
 from rtlslib.tracking.motion import Motion
 from rtlslib.tracking.plane import Box, Grid, Level, bell
 from rtlslib.tracking.sightings import AREA
@@ -92,10 +93,7 @@ def locate(belief: Belief) -> tuple[Level, complex, float]:
     points = np.concatenate([patch.grid.points.ravel() for patch in patches])
     mass = np.concatenate([patch.mass.sum(axis=0, dtype=float).ravel() for patch in patches])
     points, mass = (each[mass > 1e-3 * mass.max()] for each in (points, mass))
-    centre = mass @ points / mass.sum()
-    for _ in range(8):  # Weiszfeld's iteration, softened so that it does not snap to a cell
-        pull = mass / np.sqrt(np.abs(points - centre) ** 2 + _FINEST**2)
-        centre = pull @ points / pull.sum()
+    centre = complex(geometric_median(points, mass, softness=_FINEST, steps=8))
     order = np.argsort(distances := np.abs(points - centre))
     return level, centre, np.interp(0.9 * mass.sum(), mass[order].cumsum(), distances[order])
 

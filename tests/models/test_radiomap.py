@@ -19,7 +19,7 @@ from rtlslib import (
     score,
 )
 from rtlslib.models.radiomap import PARTS
-from rtlslib.models.radiomap.tuning import handicaps
+from rtlslib.models.radiomap.tuning import widening
 from rtlslib.simulate import Building
 
 BUILDING = Building(floors=2)
@@ -86,9 +86,14 @@ def test_a_wide_radius_means_a_large_error(model, visits):
 
 def test_scans_held_out_of_a_grid_count_as_harder_than_later_ones():
     remoteness = np.array([0, 1, 1, 1.4], np.float32)  # of the cells around a grid point
-    on_a_point, held_out = handicaps(np.array([0.0, 2.0]), remoteness)
-    assert on_a_point < 1 < held_out
-    assert handicaps(np.ones(1), np.ones(3)) == pytest.approx(1)
+    assert widening(np.full(5, 2.0), remoteness) < 1 < widening(np.full(5, 0.2), remoteness)
+    assert widening(np.ones(1), np.ones(3)) == pytest.approx(1)
+
+
+def test_the_radius_grows_when_the_building_has_changed(model, visits):
+    drift = np.random.default_rng(0).normal(0, 8, len(visits.aps))
+    changed = with_dbm(visits, visits.readings["dbm"] + drift[visits.readings["ap"].cat.codes])
+    assert model.predict(changed)["radius"].mean() > 1.1 * model.predict(visits)["radius"].mean()
 
 
 def test_headings_help_and_are_optional(model, train, visits):
@@ -118,7 +123,7 @@ def test_a_router_may_be_switched_off_or_moved(model, train, visits):
     router = visits.readings["ap"] == train.aps[3]
     moved = with_dbm(visits, visits.readings["dbm"].mask(router, -45))
     for changed in (visits.drop([train.aps[3]]), moved):
-        assert error(model, changed) < min(error(knn, changed), 2.2 * error(model, visits))
+        assert error(model, changed) < min(error(knn, changed), 2 * error(model, visits))
 
 
 def test_a_routers_bssids_count_about_once(train, visits):
@@ -133,6 +138,43 @@ def test_a_routers_bssids_count_about_once(train, visits):
         return np.hypot(before["x"] - after["x"], before["y"] - after["y"]).mean()
 
     assert shift() < 0.65 * shift(without=("twins",))
+
+
+def by_two_phones(survey, apart):
+    """One phone took the west and another the east; both took the strip between."""
+    x, turn = survey.xy[:, 0] / BUILDING.width, np.arange(len(survey)) % 2
+    east = (x > 0.55) | ((x > 0.45) & (turn == 1))
+    louder = np.where(east, apart / 2, -apart / 2)[survey.readings["scan"]]
+    return with_dbm(survey.assign(device=east.astype(int)), survey.readings["dbm"] + louder)
+
+
+def test_the_phones_of_a_survey_are_evened_out(train, visits):
+    def fitted(apart, **params):
+        return RadioMapLocator(settings=SETTINGS, **params).fit(by_two_phones(train, apart))
+
+    def step(**params):
+        """In dB, from the west to the east, in the map of phones that are 10 dB apart."""
+        even, uneven = (fitted(apart, **params).map_ for apart in (0, 10))
+        change = (uneven["level"] - even["level"]) * (even["chance"] > 0.9)
+        change = np.sort(change.sum(axis=0) / (even["chance"] > 0.9).sum(axis=0))
+        return change[-len(change) // 3 :].mean() - change[: len(change) // 3].mean()
+
+    assert step(without=("screening",)) == pytest.approx(10, abs=0.5)
+    assert step() < 1.5
+    assert error(fitted(10), visits) == pytest.approx(error(fitted(0), visits), rel=0.03)
+
+
+def test_scans_filed_under_the_wrong_point_do_little_harm(train, visits):
+    source, generator = np.arange(len(train)), np.random.default_rng(0)
+    wrong = generator.random(len(train)) < 0.1
+    source[wrong] = generator.permutation(source[wrong])
+    muddled = train.assign(**train.scans[["x", "y", "floor"]].iloc[source].to_dict("list"))
+
+    def harm(**params):
+        model = RadioMapLocator(settings=SETTINGS, **params)
+        return error(model.fit(muddled), visits) / error(model.fit(train), visits) - 1
+
+    assert harm() < 0.5 * harm(without=("screening",))
 
 
 def test_a_travelling_hotspot_is_left_out(train):

@@ -50,7 +50,7 @@ def test_mannheim(averaged, public):
 
 def test_ujiindoorloc(located, fitted, tmp_path):
     scores = score(*located("ujiindoorloc"))
-    assert scores["mean_error"] <= 6.3
+    assert scores["mean_error"] <= 6.1
     assert scores["floor_hit"] >= 0.95
     save_model(fitted("ujiindoorloc"), tmp_path / "model")
     assert (tmp_path / "model").stat().st_size < 50e6
@@ -64,8 +64,8 @@ def test_beats_knn_tuned_with_hindsight(located):
         ratios.append(scores["mean_error"] / mean_error)
         assert scores.get("floor_hit", 1) >= floor_hit - 0.01, name
         assert (found["status"] == "ok").mean() >= 0.95, name
-    assert gmean(ratios) <= 0.88
-    assert max(ratios) < 1
+    assert gmean(ratios) <= 0.86
+    assert max(ratios) < 0.97
 
 
 def test_the_radius_holds_on_most_surveys(located):
@@ -75,6 +75,7 @@ def test_the_radius_holds_on_most_surveys(located):
         for found, test in [located(name)]
     }
     assert sum(0.82 <= share <= 0.96 for share in inside.values()) >= 6, inside
+    assert min(inside.values()) > 0.8, inside
 
 
 @pytest.mark.parametrize("name", HINDSIGHT)

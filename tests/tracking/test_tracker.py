@@ -175,7 +175,7 @@ def test_rooms_are_tracked(method, coordinates):
         return [score(table, visit)["room_hit"] for table in tables]
 
     # One building has only five spots, and a misleading one stays so however long one stands there.
-    alone, *tracked = np.mean([hits(Building(noise=2.5, seed=seed)) for seed in range(4)], axis=0)
+    alone, *tracked = np.mean([hits(Building(noise=2.5, seed=seed)) for seed in range(8)], axis=0)
     assert min(tracked) > alone
 
 

@@ -3,15 +3,19 @@
 # Each kind of evidence has a weight for a single scan with ten independent APs, and the powers by
 # which it changes with their number and with the number of scans in an average.
 WEIGHTS = {
-    "heard": (0.66, -0.78, 0.17),
-    "missed": (0.35, -0.78, 0.17),
-    "level": (0.31, -0.74, 0.043),
-    "pattern": (6.78, 0.46, -0.065),
-    "shape": (18.6, 0.98, -0.18),
+    "heard": (0.55, -0.77, 0.21),
+    "missed": (0.28, -0.66, 0.19),
+    "level": (0.27, -0.63, 0.14),
+    "pattern": (5.63, 0.49, -0.037),
+    "shape": (13.9, 1.06, 0.018),
 }
 
+# Screening the survey
+RELUCTANCE = 0.5  # to give a device an offset
+ODD = 2.0  # a scan this many times less like its surroundings than usual counts half
+
 # The map
-FINEST = 0.84  # metres; the smallest step between cells
+FINEST = 0.6  # metres; the smallest step between cells
 LINKS = 10  # neighbours of a point towards which cells are laid
 RANGE = 20.0  # metres over which signal strength stays correlated
 BANDWIDTH = 0.3  # of the smoothing, as a fraction of the distance to the nearest points
@@ -29,19 +33,20 @@ UNEXPECTED = 0.005  # the chance of hearing an AP where the survey never did
 STRAY = 0.002  # the chance of a reading that has nothing to do with the place
 TOLERANCE = 1.4  # a reading's spread about the map, as a multiple of that in the survey
 SELDOM = 0.4  # how fast that spread grows where an AP is seldom heard
-LOUDER = 24.0  # dB above a scan's mean at which a reading's say has grown by the root of two
-TWINNING = 1.5  # the power of two APs' correlation that they have in common
+LOUDER = 48.0  # dB above a scan's mean at which a reading's say has grown by the root of two
+TWINNING = 2.1  # the power of two APs' correlation that they have in common
 SHRINKAGE = 0.4  # of the correlations, which rest on few scans
 OUTLIER = 6.0  # dB; no reading pulls harder on the gain
 GAIN_SPREAD = 2.0  # later scans' gain varies this many times as much as the surveyed ones'
 
 # The estimate
-NEARNESS = 0.7  # how firmly cells close to a surveyed point are preferred
+NEARNESS = 3.0  # how firmly cells close to a surveyed point are preferred
 SOFTNESS = 16.0  # cells; within this distance the estimate is a mean, and beyond it a median
 
 # The radius
-FLATTENING = 1.6  # the sharpness is divided by this for the spread
+FLATTENING = 1.94  # the sharpness is divided by this for the spread
 SPREAD_POWER = 0.67  # errors grow more slowly than the spread
-GAP_POWER = 0.6  # and they grow with the distance to the nearest surveyed point
-RADIUS = 1.46  # the factor on the spread, besides the survey's own
-LOCAL = 0.73  # the power of the factor that the survey's own held-out scans need
+UNLIKE_POWER = 0.13  # and they grow as a scan fits worse, as it does once the building has changed
+RADIUS = 1.25  # later scans need this multiple of the factor on the spread that held-out ones do
+GAP_POWER = 1.69  # that factor grows with the distance to the nearest surveyed point
+LEAST = 1.95  # and it is taken to be no smaller

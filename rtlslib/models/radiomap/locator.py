@@ -14,7 +14,7 @@ from scipy import sparse
 from rtlslib import validation
 from rtlslib.errors import InputError, require
 from rtlslib.models.base import Locator
-from rtlslib.models.radiomap import constants, maps, space, tuning
+from rtlslib.models.radiomap import constants, maps, screening, space, tuning
 from rtlslib.models.radiomap.matching import Matcher
 from rtlslib.models.radiomap.posterior import Matches
 from rtlslib.models.radiomap.scans import Scans, strength
@@ -29,6 +29,7 @@ PARTS = {
     "shape": "the angle between the scan and the place's mean scan",
     "nearness": "a preference for places close to a surveyed point",
     "gain": "an offset for a device that reads high or low",
+    "screening": "evening out the survey's devices, and doubting scans unlike their neighbours",
     "twins": "less say for APs that rise and fall together, such as one router's BSSIDs",
     "heading": "the effect of the way the device faces",
     "tuning": "how smooth the map is and how sharply it is read, chosen by cross-validation",
@@ -98,19 +99,24 @@ class RadioMapLocator(Locator):
         points = space.sites(places)[first]
         if not axes:
             points[:, 0] = _STRETCH * np.arange(len(points))
-        layout = space.Layout.around(points)
+        layout = self._lay_out(points)
         self.step_ = layout.step
         self.cells_ = places.iloc[first[layout.point_of_cell]].reset_index(drop=True)
         self.cells_[axes] = layout.cells[:, : len(axes)]
 
         self.weakest_ = float(np.percentile(survey.readings["dbm"], constants.WEAKEST))
-        scans = Scans.of(survey, self.ap_index, self.weakest_)
+        raw = scans = Scans.of(survey, self.ap_index, self.weakest_)
+        if "screening" not in self._without:
+            scans = screening.screened(raw, screening.takers(survey.scans), point, points)
         self.map_ = vars(maps.draw(scans, point, layout, self._without))
 
-        self.settings_ = dict(self.settings or self._tune(survey, scans, point, layout))
+        self.settings_ = dict(self.settings or self._tune(survey, raw, scans, point, layout))
+
+    def _lay_out(self, points: np.ndarray) -> space.Layout:
+        return space.Layout.around(points)
 
     def _tune(
-        self, survey: Survey, scans: Scans, point: np.ndarray, layout: space.Layout
+        self, survey: Survey, raw: Scans, scans: Scans, point: np.ndarray, layout: space.Layout
     ) -> dict[str, float]:
         generator, found, truth, gaps = np.random.default_rng(0), [], [], []
         needed = math.ceil(tuning.FOLDS * _TRIAL_POINTS / len(layout.points))
@@ -118,15 +124,17 @@ class RadioMapLocator(Locator):
         for train, held in folds:
             asked = generator.permutation(held)[: _TRIALS // len(folds)]
             radio = maps.draw(scans[train], point[train], layout, self._without)
-            found.append(vars(Matcher(radio, self._without).match(scans[asked])).values())
+            found.append(vars(Matcher(radio, self._without).match(raw[asked])).values())
             truth.append(layout.points[point[asked]])
             gaps.append(space.gaps(layout.points[np.unique(point[train])], truth[-1]))
         matches = Matches(*map(np.concatenate, zip(*found, strict=True)))
-        handicap = tuning.handicaps(np.concatenate(gaps) / layout.step, self.map_["remoteness"])
+        wider = 1.0  # a held-out walk is just like a later one
+        if validation.grouping(survey) == "position":
+            wider = tuning.widening(np.concatenate(gaps) / layout.step, self.map_["remoteness"])
         real = [survey.has("x", "y")] * 2 + [True]  # a made-up line has no errors to count
         layout = replace(layout, cells=layout.cells * real)
         sharpen = "tuning" not in self._without
-        return tuning.tune(matches, np.concatenate(truth) * real, handicap, layout, sharpen)
+        return tuning.tune(matches, np.concatenate(truth) * real, wider, layout, sharpen)
 
     def _locate(self, survey: Survey) -> dict[str, Any]:
         return self._conclude(survey, self._match(survey))

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from rtlslib.models.radiomap import constants, space
-from rtlslib.models.radiomap.scans import Scans, noise_left, refill
+from rtlslib.models.radiomap.scans import Scans, means, noise_left, refill
 
 # A point's own error, as a fraction of the signal's variance over a floor.
 _ROUGHNESSES = (0.02, 0.1, 0.3, 1.0)
@@ -40,7 +40,7 @@ def draw(
     """The map of scans that were taken at `layout.points[point]`."""
     used, point = np.unique(point, return_inverse=True)
     points, count = layout.points[used], np.bincount(point, scans.count)
-    mean = sparse.csr_array((scans.count / count[point], (point, np.arange(len(point)))))
+    mean = means(point, scans.count * scans.trust)
     share, total = mean @ scans.share, mean @ (scans.share * scans.level)
     heard, noise = _divide(total, share), noise_left(count)
 
@@ -67,7 +67,7 @@ def draw(
     for table, harmonic in zip(turning, examples.heading.T, strict=False):
         surprise -= table[at] * harmonic[:, None]
     # Repeats at one point are near copies, so they count for less.
-    weight = sparse.diags_array(np.bincount(at)[at] ** -0.5, format="csr")
+    weight = sparse.diags_array(examples.trust * np.bincount(at)[at] ** -0.5, format="csr")
     variance, correlation, gain_variance = _covariance(
         surprise, weight @ (examples.share * expected[at]).sqrt()
     )

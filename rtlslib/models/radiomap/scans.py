@@ -18,6 +18,7 @@ class Scans:
     share: sparse.csr_array
     count: np.ndarray
     heading: np.ndarray  # a column for each harmonic; zeros where the heading is unknown
+    trust: np.ndarray  # how much a map heeds each scan, against others from its point
 
     @classmethod
     def of(cls, survey: Survey, aps: pd.Index, weakest: float) -> "Scans":
@@ -29,13 +30,24 @@ class Scans:
         count, degrees = survey.scans.reindex(columns=["count", "heading"]).to_numpy(float).T
         angle = np.radians(degrees)[:, None] * [1, 2]
         harmonics = np.nan_to_num(np.hstack([np.cos(angle), np.sin(angle)]))
-        return cls(level, share, np.nan_to_num(count, nan=1), harmonics)
+        return cls(level, share, np.nan_to_num(count, nan=1), harmonics, np.ones(len(survey)))
 
     def __len__(self) -> int:
         return len(self.count)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Scans":
-        return Scans(self.level[rows], self.share[rows], self.count[rows], self.heading[rows])
+        return Scans(*(field[rows] for field in vars(self).values()))
+
+    @property
+    def row(self) -> np.ndarray:
+        """The scan of each reading."""
+        return np.repeat(np.arange(len(self)), np.diff(self.level.indptr))
+
+
+def means(group: np.ndarray, weight: np.ndarray) -> sparse.csr_array:
+    """Groups by scans: the weights that average each group's scans."""
+    shares = weight / np.bincount(group, weight)[group]
+    return sparse.csr_array((shares, (group, np.arange(len(group)))))
 
 
 def strength(level: np.ndarray) -> np.ndarray:

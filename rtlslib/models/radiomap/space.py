@@ -43,6 +43,12 @@ def gaps(points: np.ndarray, at: np.ndarray) -> np.ndarray:
     return neighbours(points, at, 1)[0][:, 0]
 
 
+def spacing(points: np.ndarray) -> float:
+    """The usual distance between neighbours; zero if no floor has two points."""
+    between = neighbours(points, points, 3)[0][:, 1:]
+    return float(np.median(between[np.isfinite(between)])) if np.isfinite(between).any() else 0.0
+
+
 @dataclass(frozen=True)
 class Layout:
     """The surveyed points, and the cells of a square grid that covers them."""
@@ -55,15 +61,13 @@ class Layout:
     def around(cls, points: np.ndarray) -> "Layout":
         """Cells beside each point and on the way to its neighbours, so that gaps are bridged."""
         distinct = np.unique(points, axis=0)
-        distances, rows = neighbours(distinct, distinct, constants.LINKS + 1)
-        between = distances[:, 1:3][np.isfinite(distances[:, 1:3])]
-        if not len(between):
+        if not (usual := spacing(distinct)):
             return cls(points, distinct, constants.FINEST)
-        spacing = float(np.median(between))
-        step = max(spacing / 2, constants.FINEST)
+        distances, rows = neighbours(distinct, distinct, constants.LINKS + 1)
+        step = max(usual / 2, constants.FINEST)
         scale = np.array([step, step, _APART])
         distinct /= scale
-        start, link = np.nonzero(distances < _LONGEST_LINK * spacing)
+        start, link = np.nonzero(distances < _LONGEST_LINK * usual)
         start, end = distinct[start], distinct[rows[start, link]]
         squares = [start + part * (end - start) for part in np.linspace(0, 0.5, 5)]
         squares += [distinct + side for side in ([1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0])]

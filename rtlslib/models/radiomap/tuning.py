@@ -1,10 +1,11 @@
 """The few settings that differ between surveys, from scans held out of the training set."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from rtlslib.models.radiomap import constants
-from rtlslib.models.radiomap.evidence import nearness
-from rtlslib.models.radiomap.posterior import Matches, softmax
+from rtlslib.models.radiomap.posterior import Matches
 from rtlslib.models.radiomap.space import Layout
 
 SETTINGS = ("sharpness", "radius", "likeness")
@@ -15,13 +16,16 @@ _CAUTION = 0.03  # so that doubling or halving the sharpness must cut the error 
 _WRONG_FLOOR = 4.0  # metres, as in the EvAAL score
 _LOST = 50.0  # metres; no error counts for more, or one mistyped coordinate would decide
 _REMOTE = 20  # steps; a wider gap is no harder
+_WIDEST = 1.5  # no trial has shown what a greater widening needs
 _DOUBT = 0.7  # of the likeness that all but one in twenty held-out scans reach
 
 
 def tune(
-    matches: Matches, truth: np.ndarray, handicap: np.ndarray, layout: Layout, sharpen: bool
+    matches: Matches, truth: np.ndarray, wider: float, layout: Layout, sharpen: bool
 ) -> dict[str, float]:
-    """`truth` has the sites where the held-out scans were really taken; see `handicaps`."""
+    """`truth` has the sites where the held-out scans were really taken; see `widening`."""
+    # A held-out position always lies in a hole, where the preference for surveyed places misleads.
+    matches = replace(matches, prior=0 * matches.prior)
     astray = layout.cells[matches.cells, 2] != truth[:, 2:]
 
     def errors(sharpness: float) -> tuple[np.ndarray, np.ndarray]:
@@ -34,29 +38,30 @@ def tune(
 
     sharpness = float(min(_SHARPNESSES, key=cost)) if sharpen else 1.0
     error, spread = errors(sharpness)
-    own = np.quantile(error / spread / handicap, COVERAGE, method="higher")
+    own = np.quantile(error / spread, COVERAGE, method="higher")
     return {
         "sharpness": sharpness,
-        "radius": radius_factor(own),
+        "radius": radius_factor(own, wider),
         "likeness": float(_DOUBT * np.quantile(matches.likeness, 0.05)),
     }
 
 
-def handicaps(gaps: np.ndarray, remoteness: np.ndarray) -> np.ndarray:
-    """How much harder scans are than later ones, for lying `gaps` steps from a surveyed point.
+def widening(gaps: np.ndarray, remoteness: np.ndarray) -> float:
+    """How much farther from a surveyed point later scans will lie than held-out positions did.
 
-    Later scans may be in any cell. On a regular grid they are nearer to the survey than held-out
-    scans, and between closely sampled paths they are farther.
+    Both are in steps, and later scans may be in any cell. On a regular grid they are nearer.
     """
-    hardness = [
-        (1 + steps.clip(max=_REMOTE)) ** constants.GAP_POWER for steps in (gaps, remoteness)
-    ]
-    return hardness[0] / (softmax(nearness(remoteness)) @ hardness[1])
+    held_out, later = (1 + steps.clip(max=_REMOTE).mean() for steps in (gaps, remoteness))
+    return float(min(later / held_out, _WIDEST))
 
 
-def radius_factor(own: float) -> float:
-    """Between the factor that a survey's held-out scans need, and the one that is usual."""
-    return float(constants.RADIUS * own**constants.LOCAL)
+def radius_factor(own: float, wider: float = 1) -> float:
+    """From the factor that held-out scans need.
+
+    Those share their day and their phone with the map. Where that makes them easier than usual,
+    later scans will not be.
+    """
+    return float(constants.RADIUS * max(own * wider**constants.GAP_POWER, constants.LEAST))
 
 
 def loss(error: np.ndarray, astray: np.ndarray) -> np.ndarray:

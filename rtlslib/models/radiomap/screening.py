@@ -1,0 +1,64 @@
+"""Readies a survey for mapping, by comparing each scan with those taken around it.
+
+Phones read up to 10 dB apart on one spot, which would leave steps in the map where one surveyor
+took over from another. And some scans are not of their place at all: the phone answered from its
+cache, or the wrong point was tapped.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.sparse.linalg import lsqr
+
+from rtlslib.models.radiomap import constants, space
+from rtlslib.models.radiomap.scans import Scans, means, noise_left, refill, strength
+
+_TAKERS = ["device", "user", "walk"]
+
+
+def takers(scans: pd.DataFrame) -> np.ndarray:
+    """A number for each scan; those that share one are taken to have the same gain."""
+    known = scans.filter(_TAKERS).assign(all=0)
+    return known.groupby(list(known), dropna=False, observed=True).ngroup().to_numpy()
+
+
+def screened(scans: Scans, taker: np.ndarray, point: np.ndarray, points: np.ndarray) -> Scans:
+    """The scans as the average device would have heard them, and each with its `trust`."""
+    around, others = space.smoothing(points, noise_left(np.bincount(point, scans.count)))
+    nearby = (around + others) / 2 @ means(point, scans.count)
+    offset = _offsets(scans, taker, point, nearby)
+    scans = replace(scans, level=refill(scans.level, scans.level.data - offset[scans.row]))
+    return replace(scans, trust=_trust(scans, point, nearby))
+
+
+def _offsets(
+    scans: Scans, taker: np.ndarray, point: np.ndarray, nearby: sparse.csr_array
+) -> np.ndarray:
+    """The takers' gains that best explain how much louder each scan is than those nearby."""
+    chance = _at_readings(scans, point, nearby @ scans.share)
+    total = _at_readings(scans, point, nearby @ (scans.share * scans.level))
+    louder = (scans.share * (scans.level * chance - total)).sum(axis=1)
+    louder /= (scans.share * chance).sum(axis=1) + 1e-9
+    own = means(taker, scans.count).T.sign().tocsr()
+    weight = np.bincount(point)[point] ** -0.5  # each point counts once
+    contrast = (own - (nearby @ own)[point]) * weight[:, None]
+    offset = lsqr(contrast, louder * weight, damp=constants.RELUCTANCE)[0][taker]
+    return offset - offset.mean()
+
+
+def _trust(scans: Scans, point: np.ndarray, nearby: sparse.csr_array) -> np.ndarray:
+    """Near one for a scan that is like those nearby, and near zero for one that is not."""
+    own = _unit(scans.share * refill(scans.level, strength(scans.level.data) ** 1.5))
+    unlike = 1.01 - (own * _at_readings(scans, point, _unit(nearby @ own))).sum(axis=1)
+    return 1 / (1 + (unlike / np.median(unlike) / constants.ODD) ** 2)
+
+
+def _at_readings(scans: Scans, point: np.ndarray, table: sparse.csr_array) -> sparse.csr_array:
+    """From a table of points by APs, the entry that goes with each reading."""
+    return refill(scans.level, table[point[scans.row], scans.level.indices])
+
+
+def _unit(rows: sparse.csr_array) -> sparse.csr_array:
+    return (rows * (rows.power(2).sum(axis=1)[:, None] + 1e-9) ** -0.5).tocsr()
