@@ -164,6 +164,19 @@ def test_the_phones_of_a_survey_are_evened_out(train, visits):
     assert error(fitted(10), visits) == pytest.approx(error(fitted(0), visits), rel=0.03)
 
 
+def test_a_new_device_name_for_every_scan_costs_little():
+    survey = Building().survey(spacing=8, scans=60, headings=4)
+
+    def peak(devices):
+        tracemalloc.start()
+        RadioMapLocator(settings=SETTINGS, select="none").fit(survey.assign(device=devices))
+        used = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return used
+
+    assert peak(np.arange(len(survey))) < 2 * peak(0)
+
+
 def test_scans_filed_under_the_wrong_point_do_little_harm(train, visits):
     source, generator = np.arange(len(train)), np.random.default_rng(0)
     wrong = generator.random(len(train)) < 0.1

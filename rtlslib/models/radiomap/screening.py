@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.sparse.linalg import lsqr
+from scipy.sparse.linalg import aslinearoperator, lsqr
 
 from rtlslib.models.radiomap import constants, space
 from rtlslib.models.radiomap.scans import Scans, means, noise_left, refill, strength
@@ -41,9 +41,10 @@ def _offsets(
     total = _at_readings(scans, point, nearby @ (scans.share * scans.level))
     louder = (scans.share * (scans.level * chance - total)).sum(axis=1)
     louder /= (scans.share * chance).sum(axis=1) + 1e-9
-    own = means(taker, scans.count).T.sign().tocsr()
     weight = np.bincount(point)[point] ** -0.5  # each point counts once
-    contrast = (own - (nearby @ own)[point]) * weight[:, None]
+    own, at = (sparse.csr_array((weight, (np.arange(len(of)), of))) for of in (taker, point))
+    # Not multiplied out, as that would need room for every scan by every taker near it.
+    contrast = aslinearoperator(own) - aslinearoperator(at) @ aslinearoperator(nearby @ own.sign())
     offset = lsqr(contrast, louder * weight, damp=constants.RELUCTANCE)[0][taker]
     return offset - offset.mean()
 
