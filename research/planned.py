@@ -4,13 +4,12 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from rtlslib import RadioMapLocator, Survey
 from rtlslib.models.radiomap import space
 from rtlslib.models.radiomap.matching import Findings
 from rtlslib.models.radiomap.scans import Scans
-from trials import Fold, gaps_of
+from trials import Fold, gaps_of, sites_of
 
 
 @dataclass(eq=False, kw_only=True)
@@ -23,7 +22,7 @@ class PlannedLocator(RadioMapLocator):
     def fitted(cls, fold: Fold, **parameters) -> Self:
         surveyed = fold.train.scans
         plan = fold.plan[np.isfinite(gaps_of(surveyed, fold.plan))]  # only on surveyed floors
-        sites = np.unique(space.sites(pd.concat([surveyed, plan]))[len(surveyed) :], axis=0)
+        sites = np.unique(sites_of(surveyed, plan)[1], axis=0)
         model = cls(select="none", plan=sites, **parameters).fit(fold.train)
         model.map_["remoteness"] = np.float32(gaps_of(plan, model.cells_) / model.step_)
         return model

@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from planned import PlannedLocator
-from rtlslib.models.radiomap import space, tuning
+from rtlslib.models.radiomap import tuning
 from rtlslib.models.radiomap.matching import Findings
-from trials import Fold, Trial
+from trials import Fold, Trial, sites_of
 
 UNTUNED = {"sharpness": 1.0, "radius": 1.0, "likeness": 0.0}
 
@@ -30,10 +29,9 @@ class Case:
         model = PlannedLocator.fitted(fold, settings=UNTUNED, without=without)
         asked = fold.asked.take(model.hears_known(fold.asked))
         findings = model.findings(asked)
-        places = pd.concat([model.cells_, asked.scans.filter(model.cells_.columns)])
-        floors = space.sites(places)[:, 2]
-        astray = floors[findings.cells] != floors[len(model.cells_) :, None]
-        plane, truth = model.cells_[["x", "y"]].to_numpy() @ [1, 1j], asked.xy @ [1, 1j]
+        cells, truth = sites_of(model.cells_, asked.scans.filter(model.cells_.columns))
+        astray = cells[findings.cells, 2] != truth[:, 2:]
+        plane, truth = (sites[:, :2] @ [1, 1j] for sites in (cells, truth))
         later = asked.scans["later"].to_numpy()
         return cls(findings, without, plane, model.step_, truth, astray, later)
 

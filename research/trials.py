@@ -112,10 +112,15 @@ def grids(seed: int = 0) -> Iterator[Trial]:
         yield Trial(name, f"all but a {size} m grid", folds)
 
 
+def sites_of(first: pd.DataFrame, second: pd.DataFrame) -> list[np.ndarray]:
+    """The sites of two tables, with their floors numbered alike."""
+    return np.split(space.sites(pd.concat([first, second])), [len(first)])
+
+
 def gaps_of(surveyed: pd.DataFrame, asked: pd.DataFrame) -> np.ndarray:
     """From each asked scan to the nearest surveyed point on its floor."""
-    sites = space.sites(pd.concat([surveyed, asked]))
-    return space.gaps(np.unique(sites[: len(surveyed)], axis=0), sites[len(surveyed) :])
+    points, at = sites_of(surveyed, asked)
+    return space.gaps(np.unique(points, axis=0), at)
 
 
 def _blocks(survey: Survey, size: float) -> np.ndarray:

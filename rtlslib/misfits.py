@@ -23,7 +23,7 @@ def misfits(survey: Survey) -> np.ndarray:
     if survey.counts["positions"] < 3:
         return flagged
     values, point = _powed(survey), survey.position_ids
-    means = _means(values, point)
+    means = signals.averaging(point) @ values
     own = _from_own_point(survey, values, means)
     if np.isnan(own).all():
         return flagged
@@ -42,7 +42,7 @@ def misfits(survey: Survey) -> np.ndarray:
 def stands_out(survey: Survey) -> bool:
     """Whether the last scan is unlike the others, all of which were taken at one place."""
     values, first = _powed(survey), np.zeros(len(survey), int)
-    apart = _sorensen(values, _means(values[:-1], first[:-1])[first])
+    apart = _sorensen(values, (signals.averaging(first[:-1]) @ values[:-1])[first])
     return bool(apart[-1] > max(_FAR * np.median(apart[:-1]), _ANOTHER_DAY))
 
 
@@ -78,7 +78,7 @@ def _moved_on(survey: Survey, values: sparse.csr_array, far: float) -> np.ndarra
     jumps = pd.Series(_sorensen(values[at - 2] + values[at - 1], values[at] + values[at + 1]), at)
     largest = jumps.groupby(run[at]).idxmax().reindex(range(run.max() + 1))
     after = np.arange(len(run)) >= largest.to_numpy(float)[run]
-    halves = _means(values, 2 * run + after, 2 * len(largest))
+    halves = signals.averaging(2 * run + after, groups=2 * len(largest)) @ values
     moved = after & (_sorensen(halves[::2], halves[1::2]) > far)[run]
     return pd.Series(moved, scans.index).sort_index().to_numpy(copy=True)
 
@@ -86,12 +86,6 @@ def _moved_on(survey: Survey, values: sparse.csr_array, far: float) -> np.ndarra
 def _powed(survey: Survey) -> sparse.csr_array:
     weakest = min(survey.readings["dbm"].min() - 1, -100)
     return signals.represent(signals.above(survey.matrix(), weakest), "powed", weakest)[0]
-
-
-def _means(values: sparse.csr_array, group: np.ndarray, groups: int = 0) -> sparse.csr_array:
-    count = np.bincount(group, minlength=groups)
-    shape = (len(count), len(group))
-    return sparse.csr_array((1 / count[group], (group, np.arange(len(group)))), shape) @ values
 
 
 def _sorensen(a: sparse.csr_array, b: sparse.csr_array) -> np.ndarray:

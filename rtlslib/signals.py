@@ -27,6 +27,20 @@ def represent(
     return values, unheard
 
 
+def entry_rows(table: sparse.csr_array) -> np.ndarray:
+    """The row of each stored entry."""
+    return np.repeat(np.arange(len(table.indptr) - 1), np.diff(table.indptr))
+
+
+def averaging(
+    group: np.ndarray, weight: np.ndarray | None = None, groups: int = 0
+) -> sparse.csr_array:
+    """The matrix that averages each group of rows. It has at least `groups` rows itself."""
+    total = np.bincount(group, weight, groups)
+    shares = (1 if weight is None else weight) / total[group]
+    return sparse.csr_array((shares, (group, np.arange(len(group)))), (len(total), len(group)))
+
+
 def mean_rows(levels: sparse.csr_array, group: np.ndarray) -> sparse.csr_array:
     """The mean of the heard levels in each group of rows."""
     # The imaginary part counts the levels while the real part adds them up.
@@ -39,8 +53,7 @@ def mean_rows(levels: sparse.csr_array, group: np.ndarray) -> sparse.csr_array:
 def strongest(levels: sparse.csr_array) -> np.ndarray:
     """The column of each row's largest value; -1 for an empty row."""
     heard = np.diff(levels.indptr)
-    rows = np.repeat(np.arange(len(heard)), heard)
-    order = np.lexsort((levels.indices, -levels.data, rows))
+    order = np.lexsort((levels.indices, -levels.data, entry_rows(levels)))
     columns = np.full(len(heard), -1)
     columns[heard > 0] = levels.indices[order[levels.indptr[:-1][heard > 0]]]
     return columns

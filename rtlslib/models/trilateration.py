@@ -8,6 +8,7 @@ from scipy import sparse
 
 from rtlslib.models.beacon import BeaconLocator
 from rtlslib.propagation import PARAMETERS, centroids, floors_apart, path_loss, robust_fit
+from rtlslib.signals import entry_rows
 
 _LEEWAY = np.array([15.0, 15.0])  # metres; settles a scan that hears only one or two APs
 _STARTS = np.array([(east, north) for east in (0, -3, 3, -7, 7) for north in (0, -3, 3, -7, 7)])
@@ -18,7 +19,7 @@ class TrilaterationLocator(BeaconLocator):
     """Robust least squares on each AP's fitted path loss, on the strongest AP's floor."""
 
     def _refine(self, found: pd.DataFrame, dbm: sparse.csr_array) -> pd.DataFrame:
-        scan = np.repeat(np.arange(len(found)), np.diff(dbm.indptr))
+        scan = entry_rows(dbm)
         sites = self.sites_.iloc[dbm.indices]
         aps, apart = sites[PARAMETERS].to_numpy(float), floors_apart(sites, found.iloc[scan])
 

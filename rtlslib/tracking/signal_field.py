@@ -30,7 +30,7 @@ _WEAKEST = -97.0  # dBm
 def fingerprints(survey: Survey, aps: pd.Index) -> sparse.csr_array:
     """Signal levels with the strong ones stressed, each scan scaled to length one."""
     levels = signals.above(survey.matrix(aps), _WEAKEST)
-    scan = np.repeat(np.arange(len(survey)), np.diff(levels.indptr))
+    scan = signals.entry_rows(levels)
     levels.data = levels.data**2.5 / np.sqrt(np.bincount(scan, levels.data**5))[scan]
     return levels
 
@@ -44,7 +44,7 @@ def learn(survey: Survey) -> dict[str, Any]:
             side *= 1.2
         knot[rows] = number * _MOST_KNOTS + square
     _, first, knot, count = np.unique(knot, True, True, True)
-    mean = sparse.csr_array((1 / count[knot], (knot, np.arange(len(survey)))))
+    mean = signals.averaging(knot)
     knots = survey.scans.filter(LEVEL).iloc[first].reset_index(drop=True)
     return {
         "aps": survey.aps,

@@ -77,8 +77,7 @@ class RadioMapLocator(Locator):
         The likelihoods are `probability` less its prior, which must not count anew at each scan.
         """
         batches = list(self._match(survey))
-        unbiased = (replace(matches, prior=0 * matches.prior) for matches in batches)
-        return self._conclude(survey, batches), self._chances(unbiased)
+        return self._conclude(survey, batches), self._chances(map(Matches.without_prior, batches))
 
     def _chances(self, batches: Iterable[Matches]) -> sparse.csr_array:
         rows = []

@@ -9,7 +9,8 @@ import pandas as pd
 from scipy import sparse
 
 from rtlslib.models.radiomap import constants, space
-from rtlslib.models.radiomap.scans import Scans, means, noise_left, refill
+from rtlslib.models.radiomap.scans import Scans, noise_left, refill
+from rtlslib.signals import averaging
 
 # A point's own error, as a fraction of the signal's variance over a floor.
 _ROUGHNESSES = (0.02, 0.1, 0.3, 1.0)
@@ -40,7 +41,7 @@ def draw(
     """The map of scans that were taken at `layout.points[point]`."""
     used, point = np.unique(point, return_inverse=True)
     points, count = layout.points[used], np.bincount(point, scans.count)
-    mean = means(point, scans.count * scans.trust)
+    mean = averaging(point, scans.count * scans.trust)
     share, total = mean @ scans.share, mean @ (scans.share * scans.level)
     heard, noise = _divide(total, share), noise_left(count)
 

@@ -1,6 +1,6 @@
 """From a scan's scores to probabilities, and from those to one estimate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from rtlslib.median import geometric_median
 from rtlslib.models.radiomap import constants
 
 _MEDIAN_STEPS = 4
-_USUALLY_UNLIKE = 0.1
+_USUALLY_UNLIKE = 0.1  # one less the cosine; a scan that fits so well keeps its spread
 _FAR = 200.0  # metres; beyond it, a mistyped coordinate would decide the radius
 
 
@@ -20,6 +20,9 @@ class Matches:
     scores: np.ndarray
     prior: np.ndarray
     likeness: np.ndarray  # the best cosine between the scan and a candidate
+
+    def without_prior(self) -> "Matches":
+        return replace(self, prior=0 * self.prior)
 
     def chances(self, sharpness: float) -> np.ndarray:
         return softmax(np.float32(sharpness) * self.scores + self.prior)

@@ -38,17 +38,6 @@ class Scans:
     def __getitem__(self, rows: np.ndarray | slice) -> "Scans":
         return Scans(*(field[rows] for field in vars(self).values()))
 
-    @property
-    def row(self) -> np.ndarray:
-        """The scan of each reading."""
-        return np.repeat(np.arange(len(self)), np.diff(self.level.indptr))
-
-
-def means(group: np.ndarray, weight: np.ndarray) -> sparse.csr_array:
-    """Groups by scans: the weights that average each group's scans."""
-    shares = weight / np.bincount(group, weight)[group]
-    return sparse.csr_array((shares, (group, np.arange(len(group)))))
-
 
 def strength(level: np.ndarray) -> np.ndarray:
     """Decibels above silence."""

@@ -13,7 +13,8 @@ from scipy import sparse
 from scipy.sparse.linalg import aslinearoperator, lsqr
 
 from rtlslib.models.radiomap import constants, space
-from rtlslib.models.radiomap.scans import Scans, means, noise_left, refill, strength
+from rtlslib.models.radiomap.scans import Scans, noise_left, refill, strength
+from rtlslib.signals import averaging, entry_rows
 
 _TAKERS = ["device", "user", "walk"]
 
@@ -27,9 +28,9 @@ def takers(scans: pd.DataFrame) -> np.ndarray:
 def screened(scans: Scans, taker: np.ndarray, point: np.ndarray, points: np.ndarray) -> Scans:
     """The scans as the average device would have heard them, and each with its `trust`."""
     around, others = space.smoothing(points, noise_left(np.bincount(point, scans.count)))
-    nearby = (around + others) / 2 @ means(point, scans.count)
-    offset = _offsets(scans, taker, point, nearby)
-    scans = replace(scans, level=refill(scans.level, scans.level.data - offset[scans.row]))
+    nearby = (around + others) / 2 @ averaging(point, scans.count)
+    offset = _offsets(scans, taker, point, nearby)[entry_rows(scans.level)]
+    scans = replace(scans, level=refill(scans.level, scans.level.data - offset))
     return replace(scans, trust=_trust(scans, point, nearby))
 
 
@@ -58,7 +59,7 @@ def _trust(scans: Scans, point: np.ndarray, nearby: sparse.csr_array) -> np.ndar
 
 def _at_readings(scans: Scans, point: np.ndarray, table: sparse.csr_array) -> sparse.csr_array:
     """From a table of points by APs, the entry that goes with each reading."""
-    return refill(scans.level, table[point[scans.row], scans.level.indices])
+    return refill(scans.level, table[point[entry_rows(scans.level)], scans.level.indices])
 
 
 def _unit(rows: sparse.csr_array) -> sparse.csr_array:

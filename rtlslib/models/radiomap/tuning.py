@@ -1,7 +1,5 @@
 """The few settings that differ between surveys, from scans held out of the training set."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from rtlslib.models.radiomap import constants
@@ -25,7 +23,7 @@ def tune(
 ) -> dict[str, float]:
     """`truth` has the sites where the held-out scans were really taken; see `widening`."""
     # A held-out position always lies in a hole, where the preference for surveyed places misleads.
-    matches = replace(matches, prior=0 * matches.prior)
+    matches = matches.without_prior()
     astray = layout.cells[matches.cells, 2] != truth[:, 2:]
 
     def errors(sharpness: float) -> tuple[np.ndarray, np.ndarray]:
