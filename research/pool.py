@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.stats import gmean
 
 from planned import PlannedLocator
 from rtlslib.models.radiomap import tuning
 from rtlslib.models.radiomap.matching import Findings
 from trials import Fold, Trial, sites_of
+from visits import VISITS
 
 UNTUNED = {"sharpness": 1.0, "radius": 1.0, "likeness": 0.0}
 
@@ -22,7 +24,7 @@ class Case:
     step: float
     truth: np.ndarray
     astray: np.ndarray  # whether each candidate is on a wrong floor
-    later: np.ndarray  # whether each scan is from the simulated later visit
+    visit: np.ndarray  # of each scan, as its place in VISITS
 
     @classmethod
     def of(cls, fold: Fold, without: tuple[str, ...]) -> "Case":
@@ -32,18 +34,19 @@ class Case:
         cells, truth = sites_of(model.cells_, asked.scans.filter(model.cells_.columns))
         astray = cells[findings.cells, 2] != truth[:, 2:]
         plane, truth = (sites[:, :2] @ [1, 1j] for sites in (cells, truth))
-        later = asked.scans["later"].to_numpy()
-        return cls(findings, without, plane, model.step_, truth, astray, later)
+        visit = asked.scans["visit"].map(VISITS.index).to_numpy(int)
+        return cls(findings, without, plane, model.step_, truth, astray, visit)
 
     def losses(self, sharpness: float) -> np.ndarray:
         matches = self.findings.weighed(self.without)
-        centre, _ = matches.estimate(sharpness, self.plane, self.step)
+        centre = matches.centre(sharpness, self.plane, self.step)
         astray = np.vecdot(matches.chances(sharpness), self.astray)
         return tuning.loss(np.abs(centre - self.truth), astray)
 
     def errors_over_spread(self) -> np.ndarray:
-        centre, spread = self.findings.weighed().estimate(1, self.plane, self.step)
-        return np.abs(centre - self.truth) / spread
+        matches = self.findings.weighed()
+        centre = matches.centre(1, self.plane, self.step)
+        return np.abs(centre - self.truth) / matches.spread(centre, self.plane, self.step)
 
 
 def examine(trial: Trial, without: tuple[str, ...] = ()) -> list[Case]:
@@ -53,8 +56,8 @@ def examine(trial: Trial, without: tuple[str, ...] = ()) -> list[Case]:
 def loss(cases: list[Case], sharpness: float = 1) -> float:
     """The mean error in metres, with a penalty for wrong floors.
 
-    A geometric mean of the two visits, or the later one's larger errors would decide.
+    A geometric mean over the visits, or the later one's larger errors would decide.
     """
     losses = np.concatenate([case.losses(sharpness) for case in cases])
-    later = np.concatenate([case.later for case in cases])
-    return np.sqrt(losses[later].mean() * losses[~later].mean())
+    visit = np.concatenate([case.visit for case in cases])
+    return gmean(np.bincount(visit, losses) / np.bincount(visit))

@@ -13,10 +13,10 @@ from rtlslib.datasets import DATASETS, fetch
 from rtlslib.models.radiomap import space
 from rtlslib.selection import SELECTIONS, suspect_aps
 from rtlslib.simulate import Building
-from visits import routers, twice
+from visits import revisited, routers
 
 FOLDS = 6
-ASKED = 720  # scans in a trial; each is asked as it is, and once more as on a later visit
+ASKED = 720  # scans in a trial; each is asked once for each of `visits.VISITS`
 _MOST_SCANS = 7000  # of a survey that is thinned to a grid
 _COVERED = 8.0  # metres; a phone's scans farther from all other phones' are not asked
 
@@ -89,7 +89,7 @@ def trials(seed: int = 0) -> Iterator[Trial]:
         for n in range(3):
             building = Building(routers=6 + 4 * n, noise=noise, seed=seed + 10 + n)
             survey = building.survey(2 + n, scans=5, headings=1)
-            visit = twice(building.visits(ASKED // 3, scans=1), routers(survey), generator)
+            visit = revisited(building.visits(ASKED // 3, scans=1), routers(survey), generator)
             folds.append(Fold(survey, visit, survey.scans))
         yield Trial(name, "a visit", folds)
 
@@ -108,7 +108,7 @@ def grids(seed: int = 0) -> Iterator[Trial]:
             kept = np.isin(survey.position_ids, survey.position_ids[central])
             asked = survey.take(generator.permutation(np.flatnonzero(~kept))[: ASKED // FOLDS])
             train = survey.take(kept)
-            folds.append(Fold(train, twice(asked, router, generator), train.scans))
+            folds.append(Fold(train, revisited(asked, router, generator), train.scans))
         yield Trial(name, f"all but a {size} m grid", folds)
 
 
@@ -151,4 +151,4 @@ def _folds(
             held_out = survey.take(asked[: ASKED // count])
             x, y = (survey.xy + generator.uniform(-0.5, 0.5, 2) * spacing).T
             plan = survey.scans[train] if gaps else survey.scans.assign(x=x, y=y)
-            yield Fold(survey.take(train), twice(held_out, router, generator), plan)
+            yield Fold(survey.take(train), revisited(held_out, router, generator), plan)

@@ -1,4 +1,4 @@
-"""Held-out scans as they might have come out on a later visit, with another phone."""
+"""Held-out scans as they might have come out on other visits, with other phones."""
 
 import numpy as np
 import pandas as pd
@@ -6,6 +6,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 
 from rtlslib import Survey
 
+VISITS = ("as it was", "later", "10 dB lower")
 _VISIT = 20  # scans that share one simulated phone and one state of the building
 _GAIN, _SLOPE = 5.5, 0.08  # spreads between the phones in UJIIndoorLoc's and IPIN's training sets
 _ALIKE = 0.85  # the correlation above which two APs are taken for one router
@@ -20,9 +21,24 @@ def routers(survey: Survey) -> pd.Series:
     return pd.Series(fcluster(tree, 1 - _ALIKE, "distance") - 1, table.columns.astype(str))
 
 
-def twice(scans: Survey, router: pd.Series, generator: np.random.Generator) -> Survey:
-    """The scans, then the same after changes that range from none to those of many months."""
+def revisited(scans: Survey, router: pd.Series, generator: np.random.Generator) -> Survey:
+    """The scans once for each of VISITS, which the column `visit` names."""
     readings = scans.readings
+    lower = readings.assign(dbm=readings["dbm"] - 10)
+    versions = (readings, _later(readings, router, generator), lower)
+    every = Survey(
+        pd.concat(scans.scans.assign(visit=visit) for visit in VISITS),
+        pd.concat(
+            each.assign(scan=each["scan"] + n * len(scans)) for n, each in enumerate(versions)
+        ),
+    )
+    return every.take(every.heard > 0)
+
+
+def _later(
+    readings: pd.DataFrame, router: pd.Series, generator: np.random.Generator
+) -> pd.DataFrame:
+    """After changes that range from none to those of many months."""
     visit, dbm = readings["scan"].to_numpy() // _VISIT, readings["dbm"].to_numpy()
     own = router.reindex(readings["ap"].astype(str), fill_value=-1).to_numpy()
     visits, shape = visit.max() + 1, (visit.max() + 1, router.max() + 2)
@@ -34,7 +50,4 @@ def twice(scans: Survey, router: pd.Series, generator: np.random.Generator) -> S
     later += generator.normal(0, 1.5, len(dbm)) * age
     heard = ~off & (later >= np.percentile(dbm, 2) + 12 * deafness - 6)
     heard &= generator.random(len(dbm)) > 0.2 * haste
-    again = readings.assign(scan=readings["scan"] + len(scans), dbm=later + gain)[heard]
-    table = pd.concat([scans.scans.assign(later=False), scans.scans.assign(later=True)])
-    both = Survey(table, pd.concat([readings, again]))
-    return both.take(both.heard > 0)
+    return readings.assign(dbm=later + gain)[heard]

@@ -15,7 +15,7 @@ from rtlslib.simulate import Building
 def fold():
     building = Building(floors=2)
     train, asked = building.survey(spacing=4, scans=1, headings=2), building.visits(100, scans=1)
-    return trials.Fold(train, asked.assign(later=np.arange(len(asked)) % 2 == 1), train.scans)
+    return trials.Fold(train, asked.assign(visit=np.resize(visits.VISITS, len(asked))), train.scans)
 
 
 def test_the_loss_is_that_of_the_estimator(fold):
@@ -31,7 +31,7 @@ def test_folds_keep_what_is_asked_out_of_the_survey(fold):
     assert len(folds) == trials.FOLDS
     for train, asked, _ in folds:
         assert train.scans.merge(asked.scans, on=["x", "y", "floor"]).empty
-        assert asked.scans["later"].mean() == pytest.approx(0.5, abs=0.05)
+        assert set(asked.scans["visit"]) == set(visits.VISITS)
 
 
 def test_only_a_trial_with_real_gaps_has_them_in_its_plan(fold):
@@ -50,6 +50,14 @@ def test_a_routers_bssids_change_together(fold):
     router = visits.routers(Survey(fold.train.scans, pd.concat([readings, twin])))
     assert router["twin"] == router[first]
     assert router.nunique() > len(router) / 2
+
+
+def test_each_scan_is_asked_again_by_a_weaker_phone(fold):
+    asked = visits.revisited(fold.asked, visits.routers(fold.train), np.random.default_rng(0))
+    same, later, lower = (asked.take(asked.scans["visit"].eq(v).to_numpy()) for v in visits.VISITS)
+    assert lower.xy == pytest.approx(fold.asked.xy)
+    assert (same.readings["dbm"] - lower.readings["dbm"]).to_numpy() == pytest.approx(10)
+    assert len(later.readings) < len(same.readings) == len(fold.asked.readings)
 
 
 def test_a_mistyped_constant_is_refused():

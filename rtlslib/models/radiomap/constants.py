@@ -3,11 +3,12 @@
 # Each kind of evidence has a weight for a single scan with ten independent APs, and the powers by
 # which it changes with their number and with the number of scans in an average.
 WEIGHTS = {
-    "heard": (0.55, -0.77, 0.21),
-    "missed": (0.28, -0.66, 0.19),
-    "level": (0.27, -0.63, 0.14),
-    "pattern": (5.63, 0.49, -0.037),
-    "shape": (13.9, 1.06, 0.018),
+    "heard": (0.41, -0.57, 0.31),
+    "missed": (2.47, -0.17, 0.24),
+    "level": (0.43, -0.82, 0.14),
+    "pattern": (5.18, 0.6, -0.13),
+    "shape": (14.6, 0.7, -0.12),
+    "gain": (0.78, -0.81, 0.0044),
 }
 
 # Screening the survey
@@ -37,16 +38,16 @@ LOUDER = 48.0  # dB above a scan's mean at which a reading's say has grown by th
 TWINNING = 2.1  # the power of two APs' correlation that they have in common
 SHRINKAGE = 0.4  # of the correlations, which rest on few scans
 OUTLIER = 6.0  # dB; no reading pulls harder on the gain
-GAIN_SPREAD = 2.0  # later scans' gain varies this many times as much as the surveyed ones'
+GAIN_SPREAD = 8.0  # later scans' gain varies this many times as much as the surveyed ones'
 
 # The estimate
 NEARNESS = 3.0  # how firmly cells close to a surveyed point are preferred
 SOFTNESS = 16.0  # cells; within this distance the estimate is a mean, and beyond it a median
 
 # The radius
-FLATTENING = 1.94  # the sharpness is divided by this for the spread
-SPREAD_POWER = 0.67  # errors grow more slowly than the spread
-UNLIKE_POWER = 0.13  # and they grow as a scan fits worse, as it does once the building has changed
-RADIUS = 1.25  # later scans need this multiple of the factor on the spread that held-out ones do
-GAP_POWER = 1.69  # that factor grows with the distance to the nearest surveyed point
-LEAST = 1.95  # and it is taken to be no smaller
+FLATTENING = 2.16  # the evidence is divided by this for the spread
+SPREAD_POWER = 0.68  # errors grow more slowly than the spread
+UNLIKE_POWER = 0.12  # and they grow as a scan fits worse, as it does once the building has changed
+RADIUS = 1.21  # later scans need this multiple of the factor on the spread that held-out ones do
+GAP_POWER = 1.47  # that factor grows with the distance to the nearest surveyed point
+LEAST = 1.85  # and it is taken to be no smaller

@@ -56,17 +56,20 @@ class Scan:
         tamed = (above - mean).clip(-constants.OUTLIER, constants.OUTLIER)
         return mean + (weight * tamed).sum(axis=0)
 
-    def credence(self, variance: float) -> float:
-        """How much of a gain to believe, if gains have this variance."""
+    def loudness(self, gain: np.ndarray, variance: float) -> np.ndarray:
+        """Gains of the survey's `variance` are likeliest, but another phone may have any."""
         noise = (self.say @ self.precision[:, 0] ** -2) / self.aps**2
-        return float(variance / (variance + noise))
+        return -np.log1p(gain * gain / (constants.GAIN_SPREAD * (variance + 0.5) + noise))
 
     def heard(self, chance: np.ndarray) -> np.ndarray:
         return self._presence @ np.log(chance + constants.UNEXPECTED)
 
     def missed(self, chance: np.ndarray, silence: np.ndarray) -> np.ndarray:
-        """`silence` is the score of missing every AP, so only those heard need a look."""
-        return silence - self._presence @ absence(chance)
+        """On a logarithmic scale, as a phone that misses some APs tends to miss more.
+
+        `silence` is the score of missing every AP, so only those heard need a look.
+        """
+        return -np.log1p(np.maximum(self._presence @ absence(chance) - silence, 0))
 
     def misfit(self, chance: np.ndarray, level: np.ndarray) -> np.ndarray:
         """In standard deviations. The map is less sure where an AP is seldom heard."""

@@ -28,7 +28,7 @@ PARTS = {
     "pattern": "how near all readings are together, given how they vary together",
     "shape": "the angle between the scan and the place's mean scan",
     "nearness": "a preference for places close to a surveyed point",
-    "gain": "an offset for a device that reads high or low",
+    "gain": "an offset for a device that reads high or low, with small ones likelier",
     "screening": "evening out the survey's devices, and doubting scans unlike their neighbours",
     "twins": "less say for APs that rise and fall together, such as one router's BSSIDs",
     "heading": "the effect of the way the device faces",
@@ -149,7 +149,8 @@ class RadioMapLocator(Locator):
         found = self._labels.vote(matches.cells, matches.chances(sharpness))
         found["likeness"] = matches.likeness
         if "x" in self.cells_:
-            centre, spread = matches.estimate(sharpness, self._plane, self.step_)
+            centre = matches.centre(sharpness, self._plane, self.step_)
+            spread = matches.spread(centre, self._plane, self.step_)
             found.update(x=centre.real, y=centre.imag, radius=self.settings_["radius"] * spread)
         return pd.DataFrame(found)
 

@@ -1,6 +1,6 @@
 """The search for the cells that are most like a scan."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,12 +9,11 @@ from scipy import sparse
 from rtlslib.models.radiomap import constants
 from rtlslib.models.radiomap.evidence import Scan, absence, nearness, weights
 from rtlslib.models.radiomap.maps import RadioMap
-from rtlslib.models.radiomap.posterior import Matches, softmax
+from rtlslib.models.radiomap.posterior import Matches
 from rtlslib.models.radiomap.scans import Scans, noise_left, refill
 
 _CANDIDATES = 320
 _BATCH = 4096
-_NOTABLE = 5.0  # dB; low enough that a phone which reads 10 dB off is corrected in full
 
 
 @dataclass(frozen=True)
@@ -70,10 +69,7 @@ class Matcher:
         if radio.turning:
             turn = scans.heading[row].astype(np.float32) @ tables[:, 2:]
             level = level + turn
-        cells, offset = self._shortlist(scan, chance, level, weights(scan.aps, scans.count[row]))
-        # A large offset is the device's. What is left may be the place's doing, so it is shrunk.
-        scan = replace(scan, level=scan.level - _notable(offset))
-        credence = scan.credence(constants.GAIN_SPREAD * radio.gain_variance + (offset / 2) ** 2)
+        cells = self._shortlist(scan, chance, level, weights(scan.aps, scans.count[row]))
 
         carry = radio.interpolation[cells]
         chance, level = (carry @ chance.T).T.clip(0, 1).copy(), (carry @ level.T).T.copy()
@@ -81,7 +77,7 @@ class Matcher:
         if radio.turning:  # the totals know nothing of the heading
             unturned = level - (carry @ turn.T).T
             power = power + scan.power(chance, level) - scan.power(chance, unturned)
-        gain = credence * self._gain(scan, chance, level)
+        gain = self._gain(scan, chance, level)
         misfit = scan.misfit(chance, level + gain)
         evidence = {
             "heard": scan.heard(chance),
@@ -89,6 +85,7 @@ class Matcher:
             "level": scan.levels(chance, misfit),
             "pattern": scan.pattern(misfit),
             "shape": scan.cosine(chance, level, gain, power),
+            "gain": scan.loudness(gain, radio.gain_variance),
         }
         return cells, [evidence[kind] for kind in constants.WEIGHTS], scan.aps
 
@@ -109,8 +106,8 @@ class Matcher:
 
     def _shortlist(
         self, scan: Scan, chance: np.ndarray, level: np.ndarray, weighting: np.ndarray
-    ) -> tuple[np.ndarray, float]:
-        """The cells around the surveyed points that fit best, and the device's gain there."""
+    ) -> np.ndarray:
+        """The cells around the surveyed points that fit best."""
         weight = dict(zip(constants.WEIGHTS, weighting, strict=True))
         rough = np.full(chance.shape[1], -1e5, np.float32)
         overlap = scan.vote @ chance
@@ -121,8 +118,7 @@ class Matcher:
         rough[points] = weight["level"] * scan.levels(chance, misfit)
         rough[points] += weight["missed"] * scan.missed(chance, self._point_silence[points])
         rank = self.map.remoteness / 8 - rough[self.map.nearest]
-        cells = np.argpartition(rank, min(_CANDIDATES, len(rank)) - 1)[:_CANDIDATES]
-        return cells, float(softmax(3 * rough[points]) @ gains)
+        return np.argpartition(rank, min(_CANDIDATES, len(rank)) - 1)[:_CANDIDATES]
 
     @cached_property
     def _tables(self) -> sparse.csr_array:
@@ -145,8 +141,3 @@ class Matcher:
             power.data = np.maximum(power.data, 0) ** 2
             totals.append([refill(chance, absence(chance.data)) @ radio.vote, power @ radio.vote])
         return np.hstack(totals)
-
-
-def _notable(gain: float) -> np.float32:
-    """A large gain as it is, and a small one as zero."""
-    return np.float32(gain * -np.expm1(-((gain / _NOTABLE) ** 4)))

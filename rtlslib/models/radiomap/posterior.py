@@ -27,21 +27,21 @@ class Matches:
     def chances(self, sharpness: float) -> np.ndarray:
         return softmax(np.float32(sharpness) * self.scores + self.prior)
 
-    def estimate(
-        self, sharpness: float, plane: np.ndarray, step: float
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The candidates' median, and a measure of their spread that grows as errors do.
-
-        `plane` has each cell's position as x + iy, and so has the estimate.
-        """
-        places = plane[self.cells]
+    def centre(self, sharpness: float, plane: np.ndarray, step: float) -> np.ndarray:
+        """The candidates' median. `plane` has each cell's position as x + iy, and so has this."""
         softness = constants.SOFTNESS * step
-        centre = geometric_median(places, self.chances(sharpness), softness, _MEDIAN_STEPS)
-        distances = np.abs(places - centre[:, None]).clip(step / 2, _FAR)
+        return geometric_median(plane[self.cells], self.chances(sharpness), softness, _MEDIAN_STEPS)
+
+    def spread(self, centre: np.ndarray, plane: np.ndarray, step: float) -> np.ndarray:
+        """How far the candidates lie from `centre`, by a measure that grows as errors do.
+
+        It ignores the survey's sharpness, which suits scans of the same day and flatters others.
+        """
+        distances = np.abs(plane[self.cells] - centre[:, None]).clip(step / 2, _FAR)
         # Large errors come from the runners-up, so those count for more than their probability.
-        spread = np.vecdot(self.chances(sharpness / constants.FLATTENING), distances)
+        spread = np.vecdot(self.chances(1 / constants.FLATTENING), distances)
         unlike = (1.01 - self.likeness) / _USUALLY_UNLIKE
-        return centre, spread**constants.SPREAD_POWER * unlike**constants.UNLIKE_POWER
+        return spread**constants.SPREAD_POWER * unlike**constants.UNLIKE_POWER
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:

@@ -25,18 +25,17 @@ def tune(
     # A held-out position always lies in a hole, where the preference for surveyed places misleads.
     matches = matches.without_prior()
     astray = layout.cells[matches.cells, 2] != truth[:, 2:]
-
-    def errors(sharpness: float) -> tuple[np.ndarray, np.ndarray]:
-        centre, spread = matches.estimate(sharpness, layout.plane, layout.step)
-        return np.abs(centre - truth[:, :2] @ [1, 1j]), spread
+    place, plane, step = truth[:, :2] @ [1, 1j], layout.plane, layout.step
 
     def cost(sharpness: float) -> float:
-        mean = loss(errors(sharpness)[0], np.vecdot(matches.chances(sharpness), astray)).mean()
-        return np.log(mean + layout.step / 10) + _CAUTION * abs(np.log(sharpness))
+        error = np.abs(matches.centre(sharpness, plane, step) - place)
+        mean = loss(error, np.vecdot(matches.chances(sharpness), astray)).mean()
+        return np.log(mean + step / 10) + _CAUTION * abs(np.log(sharpness))
 
     sharpness = float(min(_SHARPNESSES, key=cost)) if sharpen else 1.0
-    error, spread = errors(sharpness)
-    own = np.quantile(error / spread, COVERAGE, method="higher")
+    centre = matches.centre(sharpness, plane, step)
+    needed = np.abs(centre - place) / matches.spread(centre, plane, step)
+    own = np.quantile(needed, COVERAGE, method="higher")
     return {
         "sharpness": sharpness,
         "radius": radius_factor(own, wider),
