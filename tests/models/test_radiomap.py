@@ -96,6 +96,14 @@ def test_the_radius_grows_when_the_building_has_changed(model, visits):
     assert model.predict(changed)["radius"].mean() > 1.1 * model.predict(visits)["radius"].mean()
 
 
+def test_sharper_evidence_does_not_narrow_the_radius(train, visits):
+    usual, sharp = (
+        RadioMapLocator(settings=SETTINGS | {"sharpness": sharpness}).fit(train).predict(visits)
+        for sharpness in (1.0, 3.0)
+    )
+    assert (sharp["radius"] / usual["radius"]).median() == pytest.approx(1, abs=0.05)
+
+
 def test_headings_help_and_are_optional(model, train, visits):
     blind = replace(visits, scans=visits.scans.drop(columns="heading"))
     assert error(model, visits) < error(model, blind)
@@ -116,6 +124,15 @@ def test_a_phone_that_reads_low_is_still_located(model, train, visits):
     assert error(model, low) < 1.2 * error(model, visits)
     naive = RadioMapLocator(settings=model.settings_, without=("gain",)).fit(train)
     assert error(naive, low) > 1.3 * error(model, low)
+
+
+def test_a_lone_access_point_still_tells_near_from_far():
+    """Any place could explain one reading by the phone's gain, so small gains must win."""
+    x = np.arange(2.0, 30)
+    readings = pd.DataFrame({"scan": range(len(x)), "ap": "a", "dbm": -35 - 1.8 * x})
+    corridor = Survey(pd.DataFrame({"x": x, "y": 0.0}), readings)
+    found = RadioMapLocator(settings=SETTINGS).fit(corridor).predict(corridor)
+    assert np.abs(found["x"] - x).mean() < np.abs(x.mean() - x).mean() / 3
 
 
 def test_a_router_may_be_switched_off_or_moved(model, train, visits):

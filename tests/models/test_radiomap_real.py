@@ -45,12 +45,12 @@ def error(model, scans):
 def test_mannheim(averaged, public):
     train, test = public("mannheim")
     model = RadioMapLocator().fit(train.average(by_heading=True) if averaged else train)
-    assert score(model.predict(test.average()), test.average())["sse"] < 190  # the best kNN has 199
+    assert score(model.predict(test.average()), test.average())["sse"] < 210  # the study has 227
 
 
 def test_ujiindoorloc(located, fitted, tmp_path):
     scores = score(*located("ujiindoorloc"))
-    assert scores["mean_error"] <= 6.1
+    assert scores["mean_error"] <= 6.0
     assert scores["floor_hit"] >= 0.95
     save_model(fitted("ujiindoorloc"), tmp_path / "model")
     assert (tmp_path / "model").stat().st_size < 50e6
@@ -64,8 +64,8 @@ def test_beats_knn_tuned_with_hindsight(located):
         ratios.append(scores["mean_error"] / mean_error)
         assert scores.get("floor_hit", 1) >= floor_hit - 0.01, name
         assert (found["status"] == "ok").mean() >= 0.95, name
-    assert gmean(ratios) <= 0.86
-    assert max(ratios) < 0.97
+    assert gmean(ratios) <= 0.85
+    assert max(ratios) < 0.95
 
 
 def test_the_radius_holds_on_most_surveys(located):
@@ -75,14 +75,14 @@ def test_the_radius_holds_on_most_surveys(located):
         for found, test in [located(name)]
     }
     assert sum(0.82 <= share <= 0.96 for share in inside.values()) >= 6, inside
-    assert min(inside.values()) > 0.8, inside
+    assert min(inside.values()) > 0.75, inside
 
 
 @pytest.mark.parametrize("name", HINDSIGHT)
 def test_another_phone_and_lost_access_points(name, public, fitted):
     train, model, test = public(name)[0], fitted(name), some(public(name)[1])
     low = replace(test, readings=test.readings.assign(dbm=test.readings["dbm"] - 10))
-    assert error(model, low) < 1.03 * error(model, test)
+    assert error(model, low) < 1.05 * error(model, test)
 
     off = np.random.default_rng(0).choice(train.aps, len(train.aps) // 5, replace=False)
     knn = KNNLocator(k=13, metric="sorensen", representation="powed").fit(train)

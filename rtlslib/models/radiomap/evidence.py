@@ -56,7 +56,7 @@ class Scan:
         tamed = (above - mean).clip(-constants.OUTLIER, constants.OUTLIER)
         return mean + (weight * tamed).sum(axis=0)
 
-    def loudness(self, gain: np.ndarray, variance: float) -> np.ndarray:
+    def usualness(self, gain: np.ndarray, variance: float) -> np.ndarray:
         """Gains of the survey's `variance` are likeliest, but another phone may have any."""
         noise = (self.say @ self.precision[:, 0] ** -2) / self.aps**2
         return -np.log1p(gain * gain / (constants.GAIN_SPREAD * (variance + 0.5) + noise))

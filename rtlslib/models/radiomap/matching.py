@@ -85,7 +85,7 @@ class Matcher:
             "level": scan.levels(chance, misfit),
             "pattern": scan.pattern(misfit),
             "shape": scan.cosine(chance, level, gain, power),
-            "gain": scan.loudness(gain, radio.gain_variance),
+            "gain": scan.usualness(gain, radio.gain_variance),
         }
         return cells, [evidence[kind] for kind in constants.WEIGHTS], scan.aps
 
