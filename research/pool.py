@@ -44,9 +44,7 @@ class Case:
         return tuning.loss(np.abs(centre - self.truth), astray)
 
     def errors_over_spread(self) -> np.ndarray:
-        matches = self.findings.weighed()
-        centre = matches.centre(1, self.plane, self.step)
-        return np.abs(centre - self.truth) / matches.spread(centre, self.plane, self.step)
+        return self.findings.weighed().errors_over_spread(self.truth, 1, self.plane, self.step)
 
 
 def examine(trial: Trial, without: tuple[str, ...] = ()) -> list[Case]:

@@ -32,6 +32,8 @@ def test_folds_keep_what_is_asked_out_of_the_survey(fold):
     for train, asked, _ in folds:
         assert train.scans.merge(asked.scans, on=["x", "y", "floor"]).empty
         assert set(asked.scans["visit"]) == set(visits.VISITS)
+        shares = asked.scans["visit"].value_counts(normalize=True).to_numpy()
+        assert shares == pytest.approx(1 / len(visits.VISITS), rel=0.1)
 
 
 def test_only_a_trial_with_real_gaps_has_them_in_its_plan(fold):

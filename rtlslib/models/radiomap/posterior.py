@@ -43,6 +43,13 @@ class Matches:
         unlike = (1.01 - self.likeness) / _USUALLY_UNLIKE
         return spread**constants.SPREAD_POWER * unlike**constants.UNLIKE_POWER
 
+    def errors_over_spread(
+        self, truth: np.ndarray, sharpness: float, plane: np.ndarray, step: float
+    ) -> np.ndarray:
+        """The factor on each scan's spread that would just reach the truth."""
+        centre = self.centre(sharpness, plane, step)
+        return np.abs(centre - truth) / self.spread(centre, plane, step)
+
 
 def softmax(scores: np.ndarray) -> np.ndarray:
     """Each row as probabilities. The cap keeps them clear of slow subnormal numbers."""

@@ -33,8 +33,7 @@ def tune(
         return np.log(mean + step / 10) + _CAUTION * abs(np.log(sharpness))
 
     sharpness = float(min(_SHARPNESSES, key=cost)) if sharpen else 1.0
-    centre = matches.centre(sharpness, plane, step)
-    needed = np.abs(centre - place) / matches.spread(centre, plane, step)
+    needed = matches.errors_over_spread(place, sharpness, plane, step)
     own = np.quantile(needed, COVERAGE, method="higher")
     return {
         "sharpness": sharpness,
