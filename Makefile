@@ -5,7 +5,7 @@ ifneq ($(wildcard ../shared/data),)
 export RTLS_DATA ?= ../shared/data
 endif
 
-.PHONY: report test lint lab bench constants
+.PHONY: report test lint lab bench
 
 report: .venv/has-core  ## STUDY=demo or STUDY=my.yaml builds another
 	$(BIN)/rtls report $(STUDY)
@@ -23,9 +23,6 @@ lab: .venv/has-lab
 
 bench: .venv/has-bench  ## ONLY="search reading" runs some of them
 	PYTHONPATH=tests $(BIN)/python tests/benchmarks/run.py $(ONLY)
-
-constants: .venv/has-research  ## ONLY="weights radius" runs some of the steps
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python research/choose.py $(ONLY)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -9,8 +9,9 @@ dependencies:
   - markdown-it-py
   - matplotlib-base >=3.10
   - mdit-py-plugins
+  - numba >=0.61
   - numpy >=2
-  - openpyxl
+  - openpyxl >=3.1.5
   - pandas >=3
   - papermill
   - pillow

@@ -9,8 +9,8 @@ __version__ = "0.1.0"
 _HOMES = {
     "InputError": "errors",
     "Survey": "survey",
-    "read_survey": "readers",
-    "read_access_points": "readers",
+    "read_survey": "io.readers",
+    "read_access_points": "io.readers",
     "BeaconLocator": "models.beacon",
     "KNNLocator": "models.knn",
     "RadioMapLocator": "models.radiomap",

@@ -1,6 +1,7 @@
 """The one exception that bad input raises, and help with wording it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -23,3 +24,17 @@ def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
 def require(kind: str, name: object, known: Iterable[object]) -> None:
     if name not in (choices := list(known)):
         raise unknown(kind, name, choices)
+
+
+@contextmanager
+def about(file: object) -> Iterator[None]:
+    """Name the file in errors from code that sees only its contents."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None
+
+
+def printable(text: str) -> str:
+    """Text from a user's file, unable to steer a terminal."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text)

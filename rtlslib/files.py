@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
@@ -42,6 +42,13 @@ def survey_files(path: Path) -> list[Path]:
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def require_ours(path: str | Path, is_ours: Callable[[Path], bool], kind: str) -> None:
+    """Refuse to go on if `path` holds anything that `is_ours` cannot tell we wrote."""
+    path = Path(path)
+    if path.exists() and not (path.is_file() and (not path.stat().st_size or is_ours(path))):
+        raise InputError(f"{path}: is not {kind} that rtls wrote, so it stays; choose another name")
 
 
 @contextmanager

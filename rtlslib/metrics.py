@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from rtlslib import geo
+from rtlslib import geometry
 from rtlslib.errors import InputError
 from rtlslib.survey import LABELS, Survey
 
@@ -29,7 +29,7 @@ def errors(estimates: pd.DataFrame, truth: Survey) -> pd.DataFrame:
         guess = known[["x", "y"]].to_numpy(float)
         miss = np.where(np.isnan(guess), centre, guess) - scans[["x", "y"]].to_numpy(float)
         if truth.degrees:
-            miss *= geo.metres_per_degree(truth.centre[1])
+            miss *= geometry.metres_per_degree(truth.centre[1])
         table["error"] = np.hypot(*miss.T)
         if known["radius"].notna().any():
             table["radius_hit"] = (table["error"] <= known["radius"]).where(scans["x"].notna())

@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from rtlslib import geo, macs
+from rtlslib import geometry, macs
 from rtlslib.errors import InputError
+from rtlslib.writing import write_table
 
 LABELS = ("building", "floor", "room")
 SCAN_COLUMNS = (
@@ -20,6 +21,7 @@ SCAN_COLUMNS = (
 )
 READING_COLUMNS = ("scan", "ap", "dbm", "ssid", "frequency", "mode", "share")
 AD_HOC, ACCESS_POINT = 1, 3  # the values of a reading's `mode`
+_HEADERS = {"count": "scans_merged", "share": "share_heard", "id": "scan_name"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,6 +46,7 @@ class Survey:
     sensors: pd.DataFrame | None = None  # motion and magnetic samples, by walk and time
     degrees: bool = False  # x and y are longitude and latitude
     source: dict[str, Any] = field(default_factory=dict)  # what the reader saw and left out
+    unit: str = "m"  # of lengths and errors: "m" (also for degrees), "px", or "units" if unknown
 
     def __post_init__(self) -> None:
         readings = self.readings
@@ -177,8 +180,10 @@ class Survey:
         """Coordinates as metres east and north of a (longitude, latitude), if they are degrees."""
         if not self.degrees:
             return self
-        sites = None if self.access_points is None else geo.to_metres(self.access_points, origin)
-        scans = geo.to_metres(self.scans, origin)
+        sites = (
+            None if self.access_points is None else geometry.to_metres(self.access_points, origin)
+        )
+        scans = geometry.to_metres(self.scans, origin)
         return replace(self, scans=scans, access_points=sites, degrees=False)
 
     def average(self, by_heading: bool = False, within: np.ndarray | None = None) -> "Survey":
@@ -193,7 +198,7 @@ class Survey:
         survey = self if labelled.all() else self.take(labelled)
         keys = [survey.position_ids] + ([] if within is None else [within[labelled]])
         if by_heading and survey.has("heading"):
-            keys.append(geo.round_heading(survey.scans["heading"].to_numpy()))
+            keys.append(geometry.round_heading(survey.scans["heading"].to_numpy()))
             if not np.array_equal(keys[-1], survey.scans["heading"]):
                 survey = survey.assign(heading=keys[-1])
         group = _combinations(keys)
@@ -228,9 +233,13 @@ class Survey:
 
     def write(self, path: str | Path) -> None:
         """Save as a long table (CSV, or Parquet by its suffix) that reads back equal."""
-        from rtlslib.writing import write_survey
+        write_table(self.long_table(), path)
 
-        write_survey(self, path)
+    def long_table(self) -> pd.DataFrame:
+        """A row a reading. A scan that heard nothing keeps one row, with no AP."""
+        scans = self.scans.rename_axis("scan").reset_index()
+        table = scans.merge(self.readings, how="left", on="scan").rename(columns=_HEADERS)
+        return table.rename(columns={"x": "longitude", "y": "latitude"}) if self.degrees else table
 
 
 def _combinations(keys: list[np.ndarray]) -> np.ndarray:

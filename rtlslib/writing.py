@@ -5,11 +5,9 @@ from pathlib import Path
 import pandas as pd
 
 from rtlslib.files import replacing
-from rtlslib.survey import Survey
 
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
 FORMULA_START = r"['=+\-@\t\r]"
-_HEADERS = {"count": "scans_merged", "share": "share_heard", "id": "scan_name"}
 
 
 def to_csv(table: pd.DataFrame, header: bool = True) -> str:
@@ -32,16 +30,10 @@ def estimates_csv(estimates: pd.DataFrame, header: bool = True) -> str:
     return to_csv(estimates.round({"x": digits, "y": digits, "radius": 3}), header)
 
 
-def long_table(survey: Survey) -> pd.DataFrame:
-    """A row a reading. A scan that heard nothing keeps one row, with no AP."""
-    scans = survey.scans.rename_axis("scan").reset_index()
-    table = scans.merge(survey.readings, how="left", on="scan").rename(columns=_HEADERS)
-    return table.rename(columns={"x": "longitude", "y": "latitude"}) if survey.degrees else table
-
-
-def write_survey(survey: Survey, path: str | Path) -> None:
+def write_table(table: pd.DataFrame, path: str | Path) -> None:
+    """As CSV, or as Parquet if the name ends so."""
     with replacing(path) as file:
         if Path(path).suffix.lower() == ".parquet":
-            long_table(survey).to_parquet(file, index=False)
+            table.to_parquet(file, index=False)
         else:
-            file.write(to_csv(long_table(survey)).encode())
+            file.write(to_csv(table).encode())

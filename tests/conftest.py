@@ -6,8 +6,9 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import settings
 
-from rtlslib import datasets, read_survey
+from rtlslib import read_survey
 from rtlslib.cli import main
+from rtlslib.io import datasets
 
 os.environ["RTLS_OFFLINE"] = "1"
 if "RTLS_DATA" in os.environ:  # tests change directory

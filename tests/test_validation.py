@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from rtlslib import InputError, KNNLocator, metrics, read_survey, score, validation
-from rtlslib.simulate import Building
+from rtlslib.io.simulate import Building
 from rtlslib.validation import Folds, cross_validate, cross_validate_k
 
 SURVEY = Building(floors=2).survey(spacing=8, scans=2, headings=4)

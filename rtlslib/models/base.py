@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from rtlslib import geo, macs
-from rtlslib.cleaning import without_ad_hoc
-from rtlslib.condensing import CONDENSERS
+from rtlslib import geometry, macs
 from rtlslib.errors import InputError, require
-from rtlslib.selection import SELECTIONS, suspect_aps
+from rtlslib.prepare.cleaning import without_ad_hoc
+from rtlslib.prepare.condensing import CONDENSERS
+from rtlslib.prepare.selection import SELECTIONS, suspect_aps
 from rtlslib.survey import Survey
 
 ESTIMATE_COLUMNS = ("x", "y", "floor", "building", "room", "radius")
@@ -119,7 +119,7 @@ class Locator:
         columns["status"] = np.where(located, found.get("status", "ok"), "unknown")
         table = pd.DataFrame(columns, copy=False)
         if self.degrees_:
-            table = geo.to_degrees(table, self.centre_)
+            table = geometry.to_degrees(table, self.centre_)
         table.attrs = {"centre": self.centre_, "degrees": self.degrees_}
         return table
 

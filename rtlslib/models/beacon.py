@@ -10,7 +10,7 @@ import pandas as pd
 from rtlslib import signals
 from rtlslib.errors import InputError
 from rtlslib.models.base import Locator
-from rtlslib.propagation import fit_access_points
+from rtlslib.models.propagation import fit_access_points
 from rtlslib.survey import LABELS, Survey
 
 if TYPE_CHECKING:

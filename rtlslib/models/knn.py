@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from rtlslib import geo, signals
+from rtlslib import geometry, signals
 from rtlslib.errors import InputError, require
 from rtlslib.models.base import Locator
 from rtlslib.models.voting import WEIGHTS, Places, neighbour_weights
@@ -133,7 +133,7 @@ class KNNLocator(Locator):
         """A bit for each of the nearest surveyed headings; all bits for a query without one."""
         facing = survey.scans.reindex(columns=["heading"]).to_numpy(float)
         surveyed = self.places_["heading"].dropna().unique()
-        away = np.abs(geo.turn(facing + 1e-6, surveyed))  # a dead heat leans upward
+        away = np.abs(geometry.turn(facing + 1e-6, surveyed))  # a dead heat leans upward
         nearest = surveyed[np.argsort(away, axis=1)[:, : self.headings]]
         return np.where(np.isnan(facing[:, 0]), -1, _heading_bit(nearest).sum(axis=1))
 

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from rtlslib.models.beacon import BeaconLocator
-from rtlslib.propagation import PARAMETERS, centroids, floors_apart, path_loss, robust_fit
+from rtlslib.models.propagation import PARAMETERS, centroids, floors_apart, path_loss, robust_fit
 from rtlslib.signals import entry_rows
 
 _LEEWAY = np.array([15.0, 15.0])  # metres; settles a scan that hears only one or two APs

@@ -13,10 +13,10 @@ from matplotlib.colors import Normalize, PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
-from rtlslib.coverage import floor_names
+from rtlslib.geometry import floor_names
 from rtlslib.plots import theme
+from rtlslib.plots.surfaces import signal_surface
 from rtlslib.plots.theme import BLUE, GREY, INK, RED
-from rtlslib.surfaces import signal_surface
 
 MOST_FLOORS = 24  # the busiest are drawn
 

@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from rtlslib.geo import round_heading
+from rtlslib.geometry import round_heading
 from rtlslib.plots import theme
 from rtlslib.plots.theme import BLUE, GREY, INK
 

@@ -4,10 +4,10 @@ import shlex
 
 import pandas as pd
 
+from rtlslib.prepare.selection import SELECTIONS
 from rtlslib.report.case import EVERY_AP, Case
 from rtlslib.report.show import count, listing
 from rtlslib.report.trials import Trial
-from rtlslib.selection import SELECTIONS
 
 
 def _left_out(case: Case, trial: Trial) -> list[str]:

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rtlslib import datasets, macs, validation
-from rtlslib.cleaning import readings_per_ap, without_ad_hoc
+from rtlslib import macs, validation
 from rtlslib.errors import InputError, require
-from rtlslib.readers import read_survey
+from rtlslib.io import datasets
+from rtlslib.io.readers import read_survey
+from rtlslib.prepare.cleaning import readings_per_ap, without_ad_hoc
+from rtlslib.prepare.twins import find_twins
 from rtlslib.report.study import Configuration, Study, load_study
 from rtlslib.survey import Survey
-from rtlslib.twins import find_twins
 from rtlslib.validation import Folds
 
 EVERY_AP = "every AP heard"  # the configuration that ignores a study's `most_heard`
@@ -155,7 +156,7 @@ def open_case(study: str | Path | Study) -> Case:
     """Read a study's data. `study` is a built-in name or a study file."""
     study = study if isinstance(study, Study) else load_study(study)
     if study.train is None:
-        from rtlslib.simulate import Building
+        from rtlslib.io.simulate import Building
 
         if not study.simulated:
             raise InputError("this study names no single survey")

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from rtlslib import coverage, geo, propagation, summaries
+from rtlslib import geometry
+from rtlslib.models import propagation
+from rtlslib.prepare import summaries
 from rtlslib.report.case import Case
 from rtlslib.report.trials import Trial
 
@@ -35,8 +37,8 @@ def places(case: Case) -> list[tuple[str, pd.DataFrame]]:
         here = train.take(train.position_ids == position)
         readings = _featured(case, summaries.joined(here, "heading"))
         if "heading" in readings:
-            readings["heading"] = geo.round_heading(readings["heading"].to_numpy())
-        found.append((coverage.place_names(here.scans.head(1), train.scans)[0], readings))
+            readings["heading"] = geometry.round_heading(readings["heading"].to_numpy())
+        found.append((geometry.place_names(here.scans.head(1), train.scans)[0], readings))
     return found
 
 
@@ -70,7 +72,7 @@ def sites(case: Case) -> pd.DataFrame:
 
 def _home_floor(case: Case, rows: pd.DataFrame, column: str) -> pd.DataFrame:
     """Those of one AP's rows that are on the floor where it is strongest."""
-    floor = coverage.floor_names(rows, case.train.scans)
+    floor = geometry.floor_names(rows, case.train.scans)
     return rows[floor == floor[rows[column].idxmax()]]
 
 
@@ -121,5 +123,5 @@ def typical_scan(
     scan = case.scored.take([row])
     estimate = model.predict(scan)
     cells = model.cells_.assign(probability=model.probability(scan).toarray()[0])
-    floor = coverage.floor_names(estimate, model.cells_).iloc[0]
-    return cells[coverage.floor_names(cells) == floor], scan.scans.iloc[0], estimate.iloc[0]
+    floor = geometry.floor_names(estimate, model.cells_).iloc[0]
+    return cells[geometry.floor_names(cells) == floor], scan.scans.iloc[0], estimate.iloc[0]

@@ -12,9 +12,10 @@ from typing import Any
 
 import yaml
 
-from rtlslib import datasets, macs
+from rtlslib import macs
 from rtlslib.errors import InputError
 from rtlslib.files import NOTEBOOKS, survey_files
+from rtlslib.io import datasets
 from rtlslib.report.study import Configuration, Study, load_study
 
 Files = dict[str, bytes]  # by relative path

@@ -20,7 +20,8 @@ from latex2mathml.converter import convert
 from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
-from rtlslib import __version__, datasets
+from rtlslib import __version__
+from rtlslib.io import datasets
 from rtlslib.report.plan import Task
 from rtlslib.report.store import versions
 from rtlslib.report.study import FILE_KEYS, Study

@@ -9,9 +9,9 @@ from typing import Any, Literal, Self
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from rtlslib import datasets
 from rtlslib.errors import InputError, require, unknown
 from rtlslib.files import DATA, NOTEBOOKS
+from rtlslib.io import datasets
 
 FILE_KEYS = ("train", "test", "access_points", "fold_file", "floor_plan")
 _MOST_RUNS = 2000

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from rtlslib import coverage, geo, summaries
-from rtlslib.cleaning import without_ad_hoc
+from rtlslib import geometry
+from rtlslib.prepare import summaries
+from rtlslib.prepare.cleaning import without_ad_hoc
 from rtlslib.report.case import Case
 from rtlslib.survey import LABELS, Survey
 
@@ -79,7 +80,9 @@ def cleaning_counts(case: Case) -> pd.DataFrame:
 
 def off_grid(headings: pd.Series) -> pd.Series:
     """How far rounding moves each heading."""
-    return pd.Series(np.abs(geo.turn(headings.to_numpy(), geo.round_heading(headings.to_numpy()))))
+    return pd.Series(
+        np.abs(geometry.turn(headings.to_numpy(), geometry.round_heading(headings.to_numpy())))
+    )
 
 
 def channels(survey: Survey) -> pd.DataFrame:
@@ -91,7 +94,7 @@ def channels(survey: Survey) -> pd.DataFrame:
 
 def places(rows: pd.DataFrame, survey: Survey) -> pd.DataFrame:
     """These rows with their labels and coordinates joined into one name."""
-    names = coverage.place_names(rows, survey.scans)
+    names = geometry.place_names(rows, survey.scans)
     return rows.drop(columns=["x", "y", *LABELS], errors="ignore").set_axis(
         pd.Index(names, name="place")
     )
@@ -138,7 +141,7 @@ def differences(survey: Survey) -> dict[str, pd.DataFrame]:
 
 
 def readings_by_heading(survey: Survey) -> pd.DataFrame:
-    heading = geo.round_heading(survey.scans["heading"].to_numpy())
+    heading = geometry.round_heading(survey.scans["heading"].to_numpy())
     scans = survey.scans.assign(heading=heading, readings=survey.heard).sort_values(["x", "y"])
     table = places(scans, survey).pivot_table("readings", "place", "heading", "sum", 0, sort=False)
     return table.sort_index(axis=1).rename(columns="{:.0f}°".format)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtlslib.median import geometric_median
+from rtlslib.geometry import geometric_median
 from rtlslib.tracking.motion import Motion
 from rtlslib.tracking.plane import Box, Grid, Level, bell
 from rtlslib.tracking.sightings import AREA

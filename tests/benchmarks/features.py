@@ -4,7 +4,8 @@ from pathlib import Path
 
 from timing import RTLS, at_most, command_seconds, line, process, seconds
 
-from rtlslib import datasets, read_survey, save_model
+from rtlslib import read_survey, save_model
+from rtlslib.io import datasets
 from rtlslib.models import METHODS, locator
 
 OFFICE = Path(__file__).parents[1] / "cases" / "office.csv"

@@ -11,7 +11,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsRegressor, NearestNeighbors
 from timing import RTLS, command_seconds, faster, seconds
 
-from rtlslib import KNNLocator, datasets, read_survey, signals, validation
+from rtlslib import KNNLocator, read_survey, signals, validation
+from rtlslib.io import datasets
 
 METRICS = {  # faiss's name, scikit-learn's, and the target
     "sorensen": (faiss.METRIC_BrayCurtis, "braycurtis", 10),

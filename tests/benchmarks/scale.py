@@ -8,8 +8,8 @@ import pandas as pd
 from timing import RTLS, line, process
 
 from rtlslib import Survey
+from rtlslib.io.simulate import Building
 from rtlslib.models import METHODS
-from rtlslib.simulate import Building
 
 QUERIES = 1111
 

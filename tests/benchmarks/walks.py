@@ -8,9 +8,10 @@ import numpy as np
 import psutil
 from timing import at_most, line, seconds
 
-from rtlslib import RadioMapLocator, datasets, track
-from rtlslib.simulate import Building
-from rtlslib.stream import locate_stream
+from rtlslib import RadioMapLocator, track
+from rtlslib.io import datasets
+from rtlslib.io.simulate import Building
+from rtlslib.tracking.stream import locate_stream
 
 STREAM = 100_000
 

@@ -18,9 +18,9 @@ from rtlslib import (
     save_model,
     score,
 )
+from rtlslib.io.simulate import Building
 from rtlslib.models.radiomap import PARTS
 from rtlslib.models.radiomap.tuning import widening
-from rtlslib.simulate import Building
 
 BUILDING = Building(floors=2)
 SETTINGS = {"sharpness": 1.0, "radius": 2.5, "likeness": 0.6}

@@ -6,8 +6,8 @@ import pytest
 from scipy.optimize import least_squares
 
 from rtlslib import BeaconLocator, TrilaterationLocator, read_survey, score
-from rtlslib.propagation import PARAMETERS, estimate_access_points, path_loss
-from rtlslib.simulate import Building
+from rtlslib.io.simulate import Building
+from rtlslib.models.propagation import PARAMETERS, estimate_access_points, path_loss
 
 
 def misses(noise):

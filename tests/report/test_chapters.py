@@ -5,8 +5,8 @@ import json
 import pandas as pd
 
 from rtlslib import files
-from rtlslib.simulate import Building
-from rtlslib.simulate_walks import simulate_walks
+from rtlslib.io.simulate import Building
+from rtlslib.io.simulate_walks import simulate_walks
 
 
 def test_notebooks_have_parameters_and_no_outputs():

@@ -1,8 +1,8 @@
 import pytest
 
 from rtlslib import KNNLocator
-from rtlslib.simulate import Building
-from rtlslib.simulate_walks import simulate_walks
+from rtlslib.io.simulate import Building
+from rtlslib.io.simulate_walks import simulate_walks
 
 
 @pytest.fixture(scope="session")

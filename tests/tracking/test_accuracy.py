@@ -1,9 +1,9 @@
 import pytest
 
 from rtlslib import KNNLocator, score, track
+from rtlslib.io.simulate import Building
+from rtlslib.io.simulate_walks import simulate_walks
 from rtlslib.models import METHODS, locator
-from rtlslib.simulate import Building
-from rtlslib.simulate_walks import simulate_walks
 from rtlslib.tracking import MODES, held_out_tracks
 from rtlslib.validation import Folds
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from rtlslib import KNNLocator
-from rtlslib.simulate import Building
-from rtlslib.simulate_walks import simulate_walks
+from rtlslib.io.simulate import Building
+from rtlslib.io.simulate_walks import simulate_walks
 from rtlslib.tracking.steps import Steps, seconds
 from rtlslib.tracking.walk_map import WalkMap
 

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
-from rtlslib import InputError, KNNLocator, geo, load_model, save_model, score, track
+from rtlslib import InputError, KNNLocator, geometry, load_model, save_model, score, track
+from rtlslib.io.simulate import Building
+from rtlslib.io.simulate_walks import simulate_walks
 from rtlslib.models import locator
-from rtlslib.simulate import Building
-from rtlslib.simulate_walks import simulate_walks
 from rtlslib.tracking import MODES, Tracker, tracker
 
 NOON = pd.Timestamp("2026-03-09 12:00")
@@ -152,7 +152,10 @@ def test_degrees_give_the_same_track():
     in_metres = score(track(KNNLocator().fit(survey), walks), walks)["mean_error"]
     survey, walks = (
         replace(
-            each, scans=geo.to_degrees(each.scans, (8.5, 49.5)), access_points=None, degrees=True
+            each,
+            scans=geometry.to_degrees(each.scans, (8.5, 49.5)),
+            access_points=None,
+            degrees=True,
         )
         for each in (survey, walks)
     )

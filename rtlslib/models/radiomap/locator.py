@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from rtlslib import validation
 from rtlslib.errors import InputError, require
 from rtlslib.models.base import Locator
 from rtlslib.models.radiomap import constants, maps, screening, space, tuning
@@ -19,6 +18,7 @@ from rtlslib.models.radiomap.matching import Matcher
 from rtlslib.models.radiomap.posterior import Matches
 from rtlslib.models.radiomap.scans import Scans, strength
 from rtlslib.models.voting import Places
+from rtlslib.prepare import splitting
 from rtlslib.survey import LABELS, Survey
 
 PARTS = {
@@ -48,7 +48,7 @@ class RadioMapLocator(Locator):
     in `settings_`. Pass that as `settings` to refit on like data without tuning again.
     `without` switches off some of PARTS.
 
-    >>> from rtlslib.simulate import Building
+    >>> from rtlslib.io.simulate import Building
     >>> building = Building()
     >>> model = RadioMapLocator().fit(building.survey(spacing=4, scans=1))
     >>> visits = building.visits(points=20, scans=1)
@@ -93,7 +93,7 @@ class RadioMapLocator(Locator):
         axes = ["x", "y"] if survey.has("x", "y") else []
         places = survey.scans[axes + [name for name in LABELS if survey.has(name)]]
         # Without coordinates, stretches of time in a room stand in for points along a line.
-        point = survey.position_ids if axes else validation.groups(survey, "position")
+        point = survey.position_ids if axes else splitting.groups(survey, "position")
         _, first, point = np.unique(point, return_index=True, return_inverse=True)
         points = space.sites(places)[first]
         if not axes:
@@ -119,7 +119,7 @@ class RadioMapLocator(Locator):
     ) -> dict[str, float]:
         generator, found, truth, gaps = np.random.default_rng(0), [], [], []
         needed = math.ceil(tuning.FOLDS * _TRIAL_POINTS / len(layout.points))
-        folds = list(islice(validation.splits(survey, folds=tuning.FOLDS), needed))
+        folds = list(islice(splitting.splits(survey, folds=tuning.FOLDS), needed))
         for train, held in folds:
             asked = generator.permutation(held)[: _TRIALS // len(folds)]
             radio = maps.draw(scans[train], point[train], layout, self._without)
@@ -128,7 +128,7 @@ class RadioMapLocator(Locator):
             gaps.append(space.gaps(layout.points[np.unique(point[train])], truth[-1]))
         matches = Matches(*map(np.concatenate, zip(*found, strict=True)))
         wider = 1.0  # a held-out walk is just like a later one
-        if validation.grouping(survey) == "position":
+        if splitting.grouping(survey) == "position":
             wider = tuning.widening(np.concatenate(gaps) / layout.step, self.map_["remoteness"])
         real = [survey.has("x", "y")] * 2 + [True]  # a made-up line has no errors to count
         layout = replace(layout, cells=layout.cells * real)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rtlslib.median import geometric_median
+from rtlslib.geometry import geometric_median
 from rtlslib.models.radiomap import constants
 
 _MEDIAN_STEPS = 4

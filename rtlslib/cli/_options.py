@@ -1,0 +1,101 @@
+"""The options that several commands share, and what they stand for."""
+
+import json
+import math
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from typing import TYPE_CHECKING, Any
+
+import rtlslib
+from rtlslib.errors import printable
+from rtlslib.models import METHODS, locator
+
+if TYPE_CHECKING:
+    from rtlslib.models.base import Locator
+    from rtlslib.survey import Survey
+
+VALIDATION = ("group_by", "folds", "repeats", "seed", "average")
+
+
+def pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.rpartition("=")
+    if not equals:
+        raise ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
+    return name, value
+
+
+def count(text: str, least: int = 1) -> int:
+    if not text.isdecimal() or int(text) < least:
+        raise ArgumentTypeError(f"expected a whole number from {least} up, not {text!r}")
+    return int(text)
+
+
+def distance(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise ArgumentTypeError(f"expected a distance above zero, not {text!r}")
+    return float(text)
+
+
+def add_reading(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("reading a survey").add_argument
+    add("--column", type=pair, action="append", metavar="NAME=ROLE", help="what a column holds")
+    add("--unheard", type=float, metavar="VALUE", help="the value that marks an unheard AP")
+    add("--access-points", metavar="FILE", help="AP positions: a table of ap, x, y")
+
+
+def add_method(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--method", default="radiomap", help=f"{', '.join(METHODS)}; default: %(default)s")
+    add("--set", type=pair, action="append", metavar="KEY=VALUE", help="a method's parameter")
+
+
+def add_validation(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("validation").add_argument
+    add("--group-by", metavar="GROUP", help="position (default), user, device, day or walk")
+    add("--folds", type=count, help="default: 5")
+    add("--repeats", type=count, help="default: 1")
+    add("--seed", type=lambda text: count(text, least=0), help="default: 0")
+    add("--average", action="store_true", help="make one query of the scans at each position")
+    add("--target", type=distance, metavar="METRES", help="the accuracy that is needed")
+
+
+def given(args: Namespace, *names: str) -> dict[str, Any]:
+    """Those of these options that the user set."""
+    values = {name: getattr(args, name) for name in names}
+    return {
+        name: value for name, value in values.items() if value is not None and value is not False
+    }
+
+
+def tell(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def read(args: Namespace, path: str, part: str = "train", quiet: bool = False) -> "Survey":
+    """A survey, after saying what its reader left out or assumed."""
+    sites = args.access_points if part == "train" else None
+    columns = dict(args.column or [])
+    survey = rtlslib.read_survey(
+        path, part=part, columns=columns, unheard=args.unheard, access_points=sites
+    )
+    for note in [] if quiet else survey.source.get("notes", []):
+        tell(printable(f"{path}: {note}"))
+    return survey
+
+
+def method(args: Namespace, survey: "Survey") -> "Locator":
+    params = {name: _value(text) for name, text in args.set or []}
+    for name in params.keys() & {"drop", "without"}:
+        params[name] = tuple(dict(args.set)[name].split(","))
+    if "drop" in params:
+        params["drop"] = tuple(survey.resolve(suffix) for suffix in params["drop"])
+    model = locator(args.method, **params)
+    model.check()
+    return model
+
+
+def _value(text: str) -> Any:
+    try:
+        return json.loads(text.lower())
+    except ValueError:
+        return text.lower()

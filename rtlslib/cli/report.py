@@ -1,0 +1,38 @@
+"""Build a case-study report."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from rtlslib.cli import _options as options
+
+
+def arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("study", nargs="?", help="a YAML file, or mannheim, demo, ujiindoorloc, walks, benchmark")
+    add("--train", metavar="FILE", help="your own survey")
+    add("--test", metavar="FILE", help="scans to score on; without them, cross-validation")
+    add("--out", metavar="DIR", help="default: reports/STUDY")
+    add("--jobs", type=options.count, metavar="N", help="notebooks at once; default: one a core")
+    add("--scheduler", metavar="ADDRESS", help="run the notebooks on this Dask cluster")
+    options.add_reading(parser)
+    options.add_validation(parser)
+
+
+def run(args: Namespace) -> None:
+    from rtlslib.io.datasets import MissingData
+    from rtlslib.report.runner import build_report
+    from rtlslib.report.study import load_study
+
+    given = options.given(args, "train", "test", "unheard", "access_points", *options.VALIDATION)
+    given |= {"columns": dict(args.column)} if args.column else {}
+    name = args.study or (None if args.train else "mannheim")
+    try:
+        study = load_study(name, **given)
+    except MissingData as missing:
+        if args.study:
+            raise
+        options.tell(f"{missing}\nBuilding the report on a simulated building instead.")
+        study = load_study(name := "demo", **given)
+    stem = Path(Path(name or args.train).resolve().name.removesuffix(".gz")).stem
+    out = Path(args.out or Path("reports", stem))
+    print(build_report(study, out, args.jobs, args.scheduler))

@@ -1,0 +1,1 @@
+"""From a survey as read to what a model learns from: cleaning, selecting and splitting."""
