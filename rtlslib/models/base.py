@@ -69,9 +69,9 @@ class Locator:
         if len(suspects):
             survey = _usable(survey.drop(self.dropped_))
         if survey.sensors is not None:
-            from rtlslib.tracking import walk_map
+            from rtlslib.models import walks
 
-            self.walks_ = walk_map.learn(survey)
+            self.walks_ = walks.learn(survey)
         survey = CONDENSERS[self.condense](survey)
         self.aps_ = survey.aps
         self._fit(survey)

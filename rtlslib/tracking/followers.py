@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rtlslib.models.walks import WalkMap
+from rtlslib.models.walks.plane import LEVEL, Grid, Level
+from rtlslib.models.walks.steps import Steps, Stretch
 from rtlslib.tracking import grid_filter, motion
 from rtlslib.tracking.grid_filter import Belief
-from rtlslib.tracking.plane import LEVEL, Grid, Level
 from rtlslib.tracking.sightings import Guess, Sighting
-from rtlslib.tracking.steps import Steps, Stretch
-from rtlslib.tracking.walk_map import WalkMap
 
 _MOST_FIELDS = 8  # steps whose magnetic field is weighed at one scan
 _LEARNING = 0.1  # the say of one scan in what a track learns about its device

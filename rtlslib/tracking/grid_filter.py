@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rtlslib.geometry import geometric_median
+from rtlslib.models.walks.plane import Box, Grid, Level, bell
 from rtlslib.tracking.motion import Motion
-from rtlslib.tracking.plane import Box, Grid, Level, bell
 from rtlslib.tracking.sightings import AREA
 
 _FINEST = 1.0  # metres between cells; a belief wider than _MOST_CELLS of them gets coarser ones

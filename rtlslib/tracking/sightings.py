@@ -9,9 +9,9 @@ import numpy as np
 
 from rtlslib.models.base import Locator
 from rtlslib.models.radiomap import RadioMapLocator
+from rtlslib.models.walks.plane import LEVEL, Box, Grid, Level, bell, labels_of, points_of
+from rtlslib.models.walks.signal_field import Match, SignalField
 from rtlslib.survey import LABELS, Survey
-from rtlslib.tracking.plane import LEVEL, Box, Grid, Level, bell, labels_of, points_of
-from rtlslib.tracking.signal_field import Match, SignalField
 
 AREA = 5000.0  # square metres that "anywhere" stands for
 _TAILS = ((0.8, 1.0), (0.2, 2.5))  # shares of an error, and their widths

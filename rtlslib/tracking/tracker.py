@@ -11,12 +11,12 @@ import pandas as pd
 
 from rtlslib.errors import InputError, require
 from rtlslib.models.base import Locator
+from rtlslib.models.walks import WalkMap
+from rtlslib.models.walks.plane import LEVEL, Level, labels_of, points_of, rows_by_level
+from rtlslib.models.walks.steps import Steps, seconds
 from rtlslib.survey import LABELS, Survey
 from rtlslib.tracking.followers import Fix, PlaneFollower, RoomFollower
-from rtlslib.tracking.plane import LEVEL, Level, labels_of, points_of, rows_by_level
 from rtlslib.tracking.sightings import Guess, guesses
-from rtlslib.tracking.steps import Steps, seconds
-from rtlslib.tracking.walk_map import WalkMap
 
 MODES = ("live", "smooth")
 CLUES = ("wifi", "steps", "magnetic")

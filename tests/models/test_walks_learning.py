@@ -4,8 +4,8 @@ import pytest
 from rtlslib import KNNLocator
 from rtlslib.io.simulate import Building
 from rtlslib.io.simulate_walks import simulate_walks
-from rtlslib.tracking.steps import Steps, seconds
-from rtlslib.tracking.walk_map import WalkMap
+from rtlslib.models.walks import WalkMap
+from rtlslib.models.walks.steps import Steps, seconds
 
 
 @pytest.fixture(scope="module")

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rtlslib.models.walks import magnetic, signal_field
+from rtlslib.models.walks.plane import LEVEL, points_of
+from rtlslib.models.walks.steps import Steps, seconds
 from rtlslib.survey import Survey
-from rtlslib.tracking import magnetic, signal_field
-from rtlslib.tracking.plane import LEVEL, points_of
-from rtlslib.tracking.steps import Steps, seconds
 
 _USUAL_GAIN = 0.4  # metres in a unit of uncalibrated stride, for an adult on a map with y north
 _USUAL_DRIFT = 0.12  # square metres of error along either axis for each metre walked

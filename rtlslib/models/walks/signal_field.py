@@ -14,8 +14,8 @@ import pandas as pd
 from scipy import linalg, sparse
 
 from rtlslib import signals
+from rtlslib.models.walks.plane import LEVEL, Box, Grid, Level, points_of, rows_by_level
 from rtlslib.survey import Survey
-from rtlslib.tracking.plane import LEVEL, Box, Grid, Level, points_of, rows_by_level
 
 _RANGE = 18.0  # metres over which signals keep their trend
 _NOISE = 0.03  # of one scan, as a share of the field's variance

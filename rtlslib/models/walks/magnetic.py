@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rtlslib.tracking.plane import Box, Grid, Level, points_of, rows_by_level
+from rtlslib.models.walks.plane import Box, Grid, Level, points_of, rows_by_level
 
 PARTS = ["horizontal", "vertical"]
 _BLUR = 0.9  # metres; surveyed positions are no better
