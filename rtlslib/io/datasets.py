@@ -1,78 +1,44 @@
 """The public surveys: found under RTLS_DATA, else in the cache, else downloaded and checked."""
 
+import csv
 import os
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rtlslib.errors import InputError, require
-from rtlslib.files import sha256
+from rtlslib.files import DATA, sha256
 
 if TYPE_CHECKING:
     from rtlslib.survey import Survey
 
 HOST = "https://raw.githubusercontent.com"
-_MANNHEIM = "scottherford/MSDSQTW/befb62b1cdedf4cdad9f9c2fb0b0d95c893ec104"
-_PLAN = "njlytal/STA250_HW4/c431fd7884adbef41bb7857b69650a6d29e4954b"
-_UJI = "andrejvysny/ujiindoorloc-capstone/54a38ccc8b28494afa6ce7a2c7ce71db93c3deda/data"
-_BUNDLES = "darwinquezada/SURIMI/d8fa76a3502b1697a5b03aa4639bf1991b0f6c3c/original_datasets"
-_CETC = "renwudao24/SODIndoorLoc/bfe8f63f55957cc25b23ba91c408ae345a3fb0b7/CETC331"
-
-# Each file's folder at the host, pinned to a commit, and its SHA-256.
-DOWNLOADS = {
-    "mannheim/offline.final.trace.txt.zip": (
-        _MANNHEIM,
-        "51f0fe6e1fd091baf7407d0739dadb35f42dc6bebd65e5759ce64d32f11dc1dc",
-    ),
-    "mannheim/online.final.trace.txt": (
-        _MANNHEIM,
-        "9e6ff7cf554190fb8a081334fd923c3be5c00e46fcad1baf04580716be80170d",
-    ),
-    "mannheim/building.png": (
-        _PLAN,
-        "2e6725d575e74b45ddbef244accad11dc22cd34b69c4cd1280ebb92c88884820",
-    ),
-    "ujiindoorloc/ujiindoorloc.zip": (
-        _UJI,
-        "893512b82dfd7a7c345d84195b1c8019fbca0fa0d7820ce491ce5aa45ec3782f",
-    ),
-    "tampere/TUT1.mat": (
-        _BUNDLES,
-        "c670b388b58404016da727dcbda442d1a8d8a6a136e832fdd650cc2ddd710f15",
-    ),
-    "tampere/TUT3.mat": (
-        _BUNDLES,
-        "d6d4c29e5f7f508c0dc35ddbb8d64baeffaf5b562ce9c6f2af03604276bf8bbb",
-    ),
-    "tampere/TUT6.mat": (
-        _BUNDLES,
-        "72a3d1455b7d3bbc522acc71a033b3add490b856a6efef7ac21c8994a3d1ca26",
-    ),
-    "dsi/DSI1.mat": (_BUNDLES, "b14a9b2273f585b039cecefd557896484eb7191721d294f96f426fe9d6990ff6"),
-    "library/LIB1.mat": (
-        _BUNDLES,
-        "05a6966cf6dfdbeb91f41bb451ec579f60c5604c49406c58e01778f06689349c",
-    ),
-    "cetc331/Training_CETC331.csv": (
-        _CETC,
-        "c5975a9e2c8fe03e0ce8ec11175d005032867f6267747dfeae7f2ca1720a143e",
-    ),
-    "cetc331/Testing_CETC331.csv": (
-        _CETC,
-        "3832048128c8f772438020ee38c38e2b4b0bf4d8591c3fa32d5322d390c86388",
-    ),
-}
+# Each file's address at the host, pinned to a commit, and its SHA-256.
+_ROWS = csv.DictReader((DATA / "downloads.csv").read_text("utf-8").splitlines())
+DOWNLOADS = {row["file"]: (row["address"], row["sha256"]) for row in _ROWS}
 _BY_HAND = {
     "ipin2016": "write ipftrain, ipftest and ipfpwap of the CRAN package ipft 0.7.2 as "
     "train.csv, test.csv and access_points.csv",
     "mall-walks": "zip data/site2/F2 of github.com/location-competition/"
     "indoor-location-competition-20 as site2-F2.zip",
+    "mannheim-2007": "take it from the CRAWDAD data set mannheim/compass",
+    "library-months": "derive it from Zenodo record 1066041, as data/README.md describes",
+    "tetam": "derive it from github.com/philotuxo/Position-Annotated-BLE-RSSI-Dataset, as "
+    "data/README.md describes",
 }
+_MANNHEIM = (
+    "King, Kopf, Haenselmann, Lubberger and Effelsberg. CRAWDAD data set mannheim/compass. "
+    "doi:10.15783/c7js3p."
+)
+LIBRARY_MONTHS = (1, 3, 6, 9, 11, 12, 15, 18, 21, 25)
 
 
 @dataclass(frozen=True)
 class Dataset:
+    """A public survey: its files, as `fetch` names them, and whom to credit."""
+
     title: str
     train: str
     test: str | None
@@ -87,13 +53,37 @@ def _bundle(title: str, path: str, credit: str) -> Dataset:
     )
 
 
+def _uji_ble(title: str) -> Dataset:
+    credit = "Mendoza-Silva, Matey-Sanz, Torres-Sospedra and Huerta. doi:10.5281/zenodo.1618692."
+    train, test = (f"uji-ble/{title}_{part}rss.csv" for part in ("trn", "tst"))
+    return Dataset(title, train, test, f"{credit} CC BY 4.0.")
+
+
+def _tetam(title: str, test: str) -> Dataset:
+    credit = "Daniş et al. Pervasive and Mobile Computing, 2022. CC0."
+    train, sites = "tetam/survey.csv.gz", "tetam/access_points.csv"
+    return Dataset(title, train, f"tetam/{test}.csv.gz", credit, sites)
+
+
+def _library(title: str, surveyed: int, visit: str) -> Dataset:
+    return Dataset(
+        f"UJI library, {title}",
+        f"library-months/{surveyed:02}-survey.csv.gz",
+        f"library-months/{visit}.csv.gz",
+        "Mendoza-Silva et al. Long-Term Wi-Fi fingerprinting dataset, version 2. "
+        "Zenodo record 1066041. CC BY 4.0.",
+    )
+
+
 DATASETS = {
     "mannheim": Dataset(
         "Mannheim",
         "mannheim/offline.final.trace.txt.zip",
         "mannheim/online.final.trace.txt",
-        "King, Kopf, Haenselmann, Lubberger and Effelsberg. CRAWDAD data set mannheim/compass. "
-        "doi:10.15783/c7js3p.",
+        _MANNHEIM,
+    ),
+    "mannheim-2007": Dataset(
+        "Mannheim 2007", "mannheim-2007/MU.1.5meters.online.trace", None, _MANNHEIM
     ),
     "ujiindoorloc": Dataset(
         "UJIIndoorLoc",
@@ -116,7 +106,11 @@ DATASETS = {
     ),
     "lib1": _bundle("LIB1", "library/LIB1.mat", "Mendoza-Silva et al. doi:10.5281/zenodo.1066040."),
     "tut1": _bundle("TUT1", "tampere/TUT1.mat", "Shrestha, Talvitie and Lohan. ICL-GNSS 2013."),
+    "tut2": _bundle("TUT2", "tampere/TUT2.mat", "Shrestha, Talvitie and Lohan. ICL-GNSS 2013."),
     "tut3": _bundle("TUT3", "tampere/TUT3.mat", "Lohan et al. Zenodo record 889797."),
+    "tut5": _bundle(
+        "TUT5", "tampere/TUT5.mat", "Richter, Lohan and Talvitie. Zenodo record 1161525."
+    ),
     "tut6": _bundle("TUT6", "tampere/TUT6.mat", "Lohan. doi:10.5281/zenodo.3819917."),
     "cetc331": Dataset(
         "CETC331",
@@ -131,6 +125,20 @@ DATASETS = {
         None,
         "XYZ10 and Microsoft. Indoor Location Competition 2.0, sample data. MIT licence.",
     ),
+    "ujib1": _uji_ble("UJIB1"),
+    "ujib2": _uji_ble("UJIB2"),
+    "flat": Dataset(
+        "FLAT",
+        "flat/calibration_df.csv",
+        "flat/test_robot_df.csv",
+        "Kolakowski. Sensors 21:6270; Zenodo record 5457591. CC BY 4.0.",
+        "flat/anchors.csv",
+    ),
+    "tetam": _tetam("TETAM", "walks"),
+    "tetam-revisit": _tetam("TETAM, nine months on", "revisit"),
+    "library-months": _library("month 25 on the map of month 1", 1, "25-visit"),
+    **{f"library-{n:02}": _library(f"month {n}", n, f"{n:02}-visit") for n in LIBRARY_MONTHS},
+    "library-25-other-phone": _library("month 25, another phone", 25, "25-visit-other-phone"),
 }
 
 
@@ -146,6 +154,8 @@ def fetch(name: str) -> Path:
     """The local path of a public file such as "dsi/DSI1.mat"."""
     if (folder := os.environ.get("RTLS_DATA")) and Path(folder, name).exists():
         return Path(folder, name).resolve()
+    if name in DOWNLOADS and name.endswith("rss.csv"):  # its labels are a file of their own
+        fetch(name.replace("rss.csv", "crd.csv"))
     cached = cache_folder() / name
     fix = f"Put it at {name} in a folder and set RTLS_DATA to that folder"
     if name not in DOWNLOADS:
@@ -155,7 +165,7 @@ def fetch(name: str) -> Path:
         raise MissingData(f"{name} is not here and has no download: {how}. {fix}.")
 
     place, checksum = DOWNLOADS[name]
-    url = f"{HOST}/{place}/{cached.name}"
+    url = f"{HOST}/{place}"
     if cached.exists() and sha256(cached) == checksum:
         return cached
     if os.environ.get("RTLS_OFFLINE", "0") not in ("", "0"):
@@ -178,10 +188,16 @@ def fetch(name: str) -> Path:
 
 
 def load(name: str) -> "tuple[Survey, Survey | None]":
-    """A public survey's training and test sets, as read, before any cleaning."""
+    """A public survey's training and test sets, as read, before any cleaning.
+
+    `name` is a key of `DATASETS`. The training set has its APs' positions, where they are known.
+    """
     from rtlslib.io.readers import read_survey
 
     require("survey", name, DATASETS)
     dataset = DATASETS[name]
-    train = read_survey(fetch(dataset.train))
+    sites = None
+    with suppress(MissingData):
+        sites = fetch(dataset.access_points) if dataset.access_points else None
+    train = read_survey(fetch(dataset.train), access_points=sites)
     return train, read_survey(fetch(dataset.test), part="test") if dataset.test else None

@@ -26,7 +26,7 @@ def server(tmp_path, monkeypatch):
         threading.Thread(target=http.serve_forever, args=[0.01], daemon=True).start()
         monkeypatch.setattr(datasets, "HOST", f"http://127.0.0.1:{http.server_port}")
         monkeypatch.setitem(
-            datasets.DOWNLOADS, "a/b.csv", ("pinned", hashlib.sha256(CONTENT).hexdigest())
+            datasets.DOWNLOADS, "a/b.csv", ("pinned/b.csv", hashlib.sha256(CONTENT).hexdigest())
         )
         monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
         monkeypatch.setenv("no_proxy", "127.0.0.1")

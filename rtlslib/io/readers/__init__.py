@@ -9,13 +9,15 @@ from typing import TypeAlias
 import pandas as pd
 
 from rtlslib.errors import InputError, require
-from rtlslib.io.readers import find3, mat, sheet, trace, walks
-from rtlslib.io.readers.source import File, unpack
+from rtlslib.io.readers import find3, matrices, sheet, trace, walks
+from rtlslib.io.readers.source import MATRIX_NAME, File, survey_files, unpack
 from rtlslib.io.readers.table import parse_columns, read_table, roles_of
 from rtlslib.survey import Survey
 
+__all__ = ["read_access_points", "read_survey", "survey_files"]
+
 Source: TypeAlias = str | Path | pd.DataFrame
-_PART_NAMES = {"train": "train|offline", "test": "test|valid|online"}
+_PART_NAMES = {"train": "train|trn|offline|calib|survey", "test": "test|tst|valid|online"}
 
 
 def read_survey(
@@ -44,6 +46,8 @@ def read_survey(
         return survey
     sites = read_access_points(access_points)
     name = "the AP table" if isinstance(access_points, pd.DataFrame) else access_points
+    numbered = {re.sub(r"^\D+0*", "", ap): ap for ap in survey.aps}  # "1" for "rssi_1"
+    sites = sites.rename(lambda ap: ap if ap in survey.aps else numbered.get(ap, ap))
     if not sites.index.isin(survey.aps).any():
         raise InputError(f"{name}: none of these APs is heard in the survey")
     if survey.has("x") and len(sites) > 1 and sites.attrs["degrees"] != survey.degrees:
@@ -57,7 +61,10 @@ def read_access_points(source: Source) -> pd.DataFrame:
         table = sheet.from_frame(source, "the AP table")
     else:
         table = _as_sheet(unpack(Path(source))[0], {})
-    rows, degrees = parse_columns(table, roles_of(table, {}))
+    roles = roles_of(table, {})
+    if "ap" not in roles:
+        roles = ["ap" if role == "id" else role for role in roles]
+    rows, degrees = parse_columns(table, roles)
     if not {"ap", "x", "y"} <= set(rows):
         raise InputError(f"{table.name}: AP positions need the columns ap, x and y")
     rows = rows.dropna(subset=["ap", "x", "y"]).astype({"ap": "str"})
@@ -73,10 +80,14 @@ def _read_files(path: Path, part: str, columns: Mapping[str, str], unheard: floa
     files = unpack(path)
     if any(map(walks.is_walk, files)):
         return walks.read_walks(files, path)
-    file, parts = _pick(files, path, part)
-    if file.data.startswith(mat.SIGNATURE):
+    labels = {f.name: f for f in files if (m := MATRIX_NAME.fullmatch(f.name)) and m[4] == "crd"}
+    file, parts = _pick([f for f in files if f.name not in labels], path, part)
+    if partner := labels.get(MATRIX_NAME.sub(r"\1\2\3crd\5", file.name)):
+        survey = read_table(matrices.from_pair(file, partner), {}, unheard)
+        survey.source.update(format="headerless matrices", columns={})
+    elif file.data.startswith(matrices.SIGNATURE):
         parts = list(_PART_NAMES)
-        survey = read_table(mat.from_bundle(file, part), {}, unheard)
+        survey = read_table(matrices.from_bundle(file, part), {}, unheard)
         survey.source.update(format="MATLAB bundle", columns={})
     elif find3.SIGNATURE.search(file.data[:256]):
         survey = read_table(find3.from_export(file), {}, unheard)

@@ -6,21 +6,26 @@ import gzip
 import io
 import logging
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from rtlslib.errors import InputError
-from rtlslib.files import MAX_BYTES, check_size, may_be_survey, survey_files
+from rtlslib.files import MAX_BYTES, check_size
 
 _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
+_SURVEY_NAME = re.compile(
+    r"\.(csv|tsv|txt|log|trace|jsons|jsonl|mat|xlsx|parquet|zip|gz|bz2|xz)$", re.I
+)
+MATRIX_NAME = re.compile(r"(.*)(trn|tst)(\d*_?)(rss|crd)(\..*)", re.I)
 _DAMAGED = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
@@ -52,11 +57,33 @@ class File:
         return f"{note.capitalize()}."
 
 
+def survey_files(path: Path) -> list[Path]:
+    """Every file that reading `path` may open: itself, its companions, or those below a folder."""
+    if path.is_dir():
+        below = (each for each in path.rglob("*") if _may_be_survey(each.relative_to(path)))
+    elif MATRIX_NAME.fullmatch(path.name):
+        below = (each for each in path.parent.iterdir() if family(each.name) == family(path.name))
+    else:
+        return [path]
+    return sorted(filter(Path.is_file, below))
+
+
+def family(name: str) -> str:
+    """What the names of a survey's four headerless files have in common."""
+    return MATRIX_NAME.sub(r"\1*\3*\5", name)
+
+
+def _may_be_survey(path: PurePath) -> bool:
+    hidden = any(part.startswith((".", "__", "~$")) for part in path.parts)
+    return bool(_SURVEY_NAME.search(path.name)) and not hidden
+
+
 def unpack(path: Path) -> list[File]:
     """The file itself, or the survey files in a folder or an archive."""
     if not path.exists():
         raise InputError(f"{path}: no such file")
     files: list[File] = []
+    check_size(sum(each.stat().st_size for each in survey_files(path)), path)
     for each in survey_files(path):
         try:
             files += _opened(File(str(each), each.read_bytes()), sum(len(f.data) for f in files))
@@ -80,5 +107,5 @@ def _opened(file: File, used: int) -> list[File]:
         names = sorted(name for name in archive.namelist() if not name.endswith("/"))
         if "xl/workbook.xml" in names:
             return [file]
-        wanted = names if len(names) == 1 else filter(may_be_survey, names)
+        wanted = names if len(names) == 1 else [n for n in names if _may_be_survey(PurePath(n))]
         return [File(f"{file.name}/{name}", archive.read(name)) for name in wanted]

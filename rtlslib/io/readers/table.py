@@ -82,6 +82,8 @@ def parse_columns(sheet: Sheet, roles: list[str | None]) -> tuple[pd.DataFrame, 
         index=pd.RangeIndex(len(sheet.table)),
         copy=False,
     )
+    if "heading" in rows and rows["heading"].abs().max() < 6.3 and (rows["heading"] % 1).any():
+        rows["heading"] = np.degrees(rows["heading"]) % 360
     if "date" in rows:
         clock = rows.get("time", rows["date"])
         dateless = clock.dt.year == 1970
