@@ -21,9 +21,10 @@ def arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from rtlslib.io.datasets import MissingData
     from rtlslib.report.runner import build_report
-    from rtlslib.report.study import load_study
+    from rtlslib.report.study import load_study, survey_name
 
-    given = options.given(args, "train", "test", "unheard", "access_points", *options.VALIDATION)
+    given = options.given(args, "train", "test", "unheard", "access_points", "target")
+    given |= options.given(args, *options.VALIDATION)
     given |= {"columns": dict(args.column)} if args.column else {}
     name = args.study or (None if args.train else "mannheim")
     try:
@@ -33,6 +34,5 @@ def run(args: Namespace) -> None:
             raise
         options.tell(f"{missing}\nBuilding the report on a simulated building instead.")
         study = load_study(name := "demo", **given)
-    stem = Path(Path(name or args.train).resolve().name.removesuffix(".gz")).stem
-    out = Path(args.out or Path("reports", stem))
+    out = Path(args.out or Path("reports", survey_name(name or args.train)))
     print(build_report(study, out, args.jobs, args.scheduler))

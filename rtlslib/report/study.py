@@ -1,20 +1,44 @@
-"""The study file: which data, which MAC configurations, and which parameters to sweep."""
+"""A study: which survey, which APs and methods to compare, and how to validate them."""
 
+import math
 import re
+import sys
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from itertools import product
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
-from rtlslib.errors import InputError, require, unknown
+from rtlslib.errors import InputError, about, require, unknown
 from rtlslib.files import DATA, NOTEBOOKS
 from rtlslib.io import datasets
+from rtlslib.report import variants
+from rtlslib.report.study_file import read_keys, typed
+
+if TYPE_CHECKING:
+    from rtlslib.plots.plans import FloorPlan
+    from rtlslib.survey import Survey
 
 FILE_KEYS = ("train", "test", "access_points", "fold_file", "floor_plan")
+BUILT_IN = DATA / "studies"
+_USUAL_KNN = {"metric": "sorensen", "representation": "powed", "weights": "uniform"}
+_USUAL_METHODS = {"knn": {"method": "knn"}, "radiomap": {"method": "radiomap"}}
 _MOST_RUNS = 2000
+# These decide which notebooks run and how the report is headed, and not what a notebook computes.
+_PLANNING = (
+    *("title", "question", "references", "notebooks", "chapters", "only"),
+    *("configurations", "methods", "sweep", "benchmark"),
+)
 
 
 class _Section(BaseModel):
@@ -25,13 +49,16 @@ class _Section(BaseModel):
     def _known_keys(cls, values: Any) -> Any:
         values = values or {}
         if not isinstance(values, dict):
-            raise InputError("expected keys with values, such as `train: survey.csv`")
+            raise InputError(f"expected keys with values: {', '.join(list(cls.model_fields)[:6])}")
         for key in values:
             require("key", key, cls.model_fields)
-        return {key: None if value in ("", "null", "~") else value for key, value in values.items()}
+        return {key: value for key, value in values.items() if value not in ("", "null", "~")}
 
 
 class KNNSettings(_Section):
+    """The settings that a study or a configuration may give its kNN."""
+
+    k: int | None = Field(default=None, ge=1)
     headings: int | None = Field(default=None, ge=1, le=8)
     metric: Literal["euclidean", "manhattan", "cosine", "sorensen"] | None = None
     representation: Literal["positive", "normalized", "exponential", "powed"] | None = None
@@ -39,37 +66,67 @@ class KNNSettings(_Section):
 
     @property
     def knn(self) -> dict[str, Any]:
+        """Those that are set."""
         return self.model_dump(include=set(KNNSettings.model_fields), exclude_none=True)
 
 
 class Configuration(KNNSettings):
+    """A choice of APs, each named by a unique suffix, and perhaps of kNN settings."""
+
     keep: list[str] = []
     drop: list[str] = []
     select: Literal["mobile", "all", "routers"] | None = None
 
 
-class Explore(_Section):
+class _Explore(_Section):
     points: list[tuple[float, float]] = []  # where to look at signals closely
     compare: list[str] = Field(default=[], max_length=2)  # two MACs to set side by side
 
 
-class Study(_Section):
-    """docs/study-files.md describes each key."""
+class _ControlPoint(_Section):
+    pixel: tuple[FiniteFloat, FiniteFloat]
+    position: tuple[FiniteFloat, FiniteFloat]
 
-    title: str | None = None
-    question: str | None = None
-    dataset: str | None = None
-    simulated: bool = False
+
+class _Plan(_Section):
+    image: Path
+    control_points: list[_ControlPoint]
+    floor: str | None = None
+    building: str | None = None
+
+
+class Source(_Section):
+    """The keys that say where one survey is and how to read it."""
+
     train: Path | None = None
     test: Path | None = None
+    dataset: str | None = None
     access_points: Path | None = None
     columns: dict[str, str] = {}
     unheard: float | None = None
+
+    @field_validator("dataset")
+    @classmethod
+    def _public(cls, name: str | None) -> str | None:
+        if name:
+            require("public survey", name, datasets.DATASETS)
+        return name
+
+
+class Study(Source):
+    """A checked study file. docs/study-files.md describes each key."""
+
+    title: str | None = None
+    question: str | None = None
+    simulated: bool = False
     most_heard: int | None = Field(default=None, ge=1)
     floor_plan: Path | None = None
-    floor_plan_extent: tuple[float, float, float, float] | None = None
-    explore: Explore = Explore()
+    floor_plan_extent: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat] | None = None
+    floor_plans: list[_Plan] = []
+    pixels: bool = False
+    explore: _Explore = _Explore()
 
+    target: float | None = None
     average: bool = False
     group_by: Literal["position", "user", "device", "day", "walk"] | None = None
     folds: int = Field(default=5, ge=2)
@@ -81,29 +138,150 @@ class Study(_Section):
 
     knn: KNNSettings = KNNSettings()
     configurations: dict[str, Configuration] = {}
-    sweep: dict[str, list[str | int]] = {}
+    methods: dict[str, dict[str, Any]] = {}  # by name: `method` and its parameters
+    sweep: dict[str, list[Any]] = {}
+    benchmark: dict[str, Source] = {}
+    chapters: Path | None = None
+    only: list[str] = []
     notebooks: list[Path] = []
     references: list[str] = []
-    benchmark: list[str] = []
+
+    @field_validator("methods", mode="before")
+    @classmethod
+    def _methods(cls, given: Any) -> dict[str, Any]:
+        methods = {}
+        for name, own in _named(given, "method", lambda method: method).items():
+            if not isinstance(own := own or {}, dict):
+                own = {"method": own}
+            methods[name] = {key: _parameter(key, value) for key, value in own.items()}
+            methods[name]["method"] = str(own.get("method", name))
+        return methods
+
+    @field_validator("sweep")
+    @classmethod
+    def _sweep(cls, sweep: dict[str, list[Any]]) -> dict[str, list[Any]]:
+        return {
+            key: list({repr(v): v for v in (_parameter(key, each) for each in values)}.values())
+            for key, values in sweep.items()
+        }
+
+    @field_validator("benchmark", mode="before")
+    @classmethod
+    def _benchmark(cls, given: Any) -> dict[str, Any]:
+        def source(text: str) -> dict[str, str]:
+            is_file = text not in datasets.DATASETS and re.search(r"[./\\]", text)
+            return {"train" if is_file else "dataset": text}
+
+        entries = _named(given, "train", lambda file: Path(file).name)
+        return {
+            name if own else survey_name(name): own
+            if isinstance(own, dict)
+            else source(own or name)
+            for name, own in entries.items()
+        }
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        for name in filter(None, [self.dataset, *self.benchmark]):
-            require("public survey", name, datasets.DATASETS)
-        for parameter, values in self.sweep.items():
-            require("sweep parameter", parameter, KNNSettings.model_fields)
-            checked = (KNNSettings.model_validate({parameter: value}) for value in values)
-            self.sweep[parameter] = list(
-                dict.fromkeys(getattr(each, parameter) for each in checked)
-            )
-            if not values:
-                raise InputError(f"the sweep has no values for {parameter}")
-        if len(self.sweep_points) * len(self.configurations) > _MOST_RUNS:
-            raise InputError(f"the sweep has more than the limit of {_MOST_RUNS} runs")
         if not (self.train or self.dataset or self.simulated or self.benchmark):
             raise InputError("name the survey with `train: FILE`")
+        for name, source in self.benchmark.items():
+            if not (source.train or source.dataset):
+                raise InputError(f"benchmark: {name}: name the survey with `train: FILE`")
+        if self.target is not None and not 0 < self.target < math.inf:
+            raise InputError(f"target: expected a distance above zero, not {self.target:g}")
         if self.floor_plan and not self.floor_plan_extent:
             raise InputError("floor_plan needs floor_plan_extent: [left, right, bottom, top]")
+        if self.pixels and not self.floor_plans:
+            raise InputError("pixels needs floor_plans, whose control points give the scale")
+        sizes = [len(part) or 1 for part in (self.configurations, *self.sweep.values())]
+        if math.prod(sizes) > _MOST_RUNS:
+            raise InputError(f"the sweep has more than the limit of {_MOST_RUNS} runs")
+        return self
+
+    def variants(
+        self, configurations: Mapping[str, Configuration] | None = None
+    ) -> list[variants.Variant]:
+        """The models to try: configurations (by default its own) by methods by sweep."""
+        chosen = configurations or self.configurations or {"all APs": Configuration()}
+        settings = {name: own.model_dump(exclude_defaults=True) for name, own in chosen.items()}
+        methods = self.methods or _USUAL_METHODS
+        return variants.expand(settings, methods, self.sweep, _USUAL_KNN | self.knn.knn)
+
+    def surveys(self) -> dict[str, "Study"]:
+        """A study for each survey of the benchmark. Public ones that cannot be had are left out."""
+        found = {}
+        for name, source in self.benchmark.items():
+            try:
+                found[name] = self.model_copy(update=dict(source) | {"benchmark": {}})._fetched()
+            except datasets.MissingData as missing:
+                print(f"Leaving out {name}. {missing}", file=sys.stderr)
+        if not found:
+            raise datasets.MissingData("none of the benchmark's surveys is here")
+        return found
+
+    def basics(self, **kept: Any) -> Self:
+        """The data and the validation alone, with the keys in `kept`: all that one run needs."""
+        defaults = {key: Study.model_fields[key].default for key in _PLANNING}
+        return self.model_copy(update=defaults | kept)
+
+    def notebook(self, name: str | Path) -> Path:
+        """Where a chapter is: in the `chapters` folder if there is one, or else in the package."""
+        return (self.chapters or NOTEBOOKS) / name
+
+    def plans(self, survey: "Survey | None" = None) -> "list[FloorPlan]":
+        """The floor plans. Given the survey as read, they are checked against it and in metres."""
+        if not (self.floor_plan or self.floor_plans):
+            return []
+        from rtlslib.plots.plans import FloorPlan, for_survey
+
+        plans = [
+            FloorPlan.from_points(
+                plan.image,
+                [point.pixel for point in plan.control_points],
+                [point.position for point in plan.control_points],
+                plan.floor,
+                plan.building,
+            )
+            for plan in self.floor_plans
+        ]
+        if self.floor_plan and self.floor_plan_extent:
+            plans.append(FloorPlan.from_extent(self.floor_plan, self.floor_plan_extent, survey))
+        return plans if survey is None else for_survey(plans, survey)
+
+    def on_plans(self, survey: "Survey") -> "Survey":
+        """The survey in metres, if its coordinates were clicked on the plans; else as it is."""
+        if not (self.floor_plans and (self.pixels or survey.unit == "px")):
+            return survey
+        from rtlslib.plots.plans import from_pixels
+
+        return from_pixels(survey, self.plans())
+
+    def with_files(self, moved: Callable[[str, Path], Path | None]) -> Self:
+        """A copy that names `moved(key, path)` in place of each of its data files."""
+        copy = self.model_copy(deep=True)
+        for section in (copy, *copy.floor_plans, *copy.benchmark.values()):
+            for key in (*FILE_KEYS, "image"):
+                if path := getattr(section, key, None):
+                    setattr(section, key, moved(key, path))
+        return copy
+
+    @property
+    def data_files(self) -> list[Path]:
+        """Every file or folder of data that it names."""
+        found: list[Path] = []
+        self.with_files(lambda _, path: found.append(path))
+        return list(dict.fromkeys(found))
+
+    def _fetched(self) -> Self:
+        if not self.dataset or self.train:
+            return self
+        dataset = datasets.DATASETS[self.dataset]
+        self.train = datasets.fetch(dataset.train)
+        if dataset.test and not self.test:
+            self.test = datasets.fetch(dataset.test)
+        if dataset.access_points and not self.access_points:
+            with suppress(datasets.MissingData):
+                self.access_points = datasets.fetch(dataset.access_points)
         return self
 
     @property
@@ -117,65 +295,106 @@ class Study(_Section):
         return {key: path for key in FILE_KEYS if (path := getattr(self, key))}
 
 
-class _TextLoader(yaml.BaseLoader):
-    """Every value stays text, so a MAC such as 10:20 is not read as the number 620."""
+def _named(given: Any, key: str, name_of: Callable[[str], str]) -> dict[str, Any]:
+    """A mapping by name, from one or from a list of names, mappings and entries with `key`."""
+    named = {}
+    for entry in given if isinstance(given, list) else [given]:
+        if not isinstance(entry, dict):
+            entry = {str(entry): None}
+        elif isinstance(entry.get(key), str):
+            entry = dict(entry)
+            entry = {str(entry.pop("name", name_of(entry[key]))): entry}
+        for name, own in entry.items():
+            if name in named:
+                raise InputError(f"{name!r} comes twice; give each a `name`")
+            named[name] = own
+    return named
 
-    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
-        keys = [key.value for key, _ in node.value]
-        for number, (key, _) in enumerate(node.value):
-            if key.value in keys[:number]:
-                raise yaml.MarkedYAMLError(None, None, f"{key.value!r} comes twice", key.start_mark)
-        return super().construct_mapping(node, deep)
+
+def _parameter(name: str, value: Any) -> Any:
+    """Names of APs and parts stay text, and one alone stands for a list."""
+    if name.rpartition(".")[2] in ("drop", "without"):
+        return [str(each) for each in (value if isinstance(value, list) else [value]) if each]
+    return typed(value)
+
+
+def survey_name(path: str | Path) -> str:
+    """What to call a study or a survey after its file.
+
+    >>> survey_name("data/office.csv.gz")
+    'office'
+    """
+    return Path(Path(path).resolve().name.removesuffix(".gz")).stem
 
 
 def load_study(name: str | Path | None, **overrides: Any) -> Study:
-    """A built-in study or a YAML file, checked, with every file that it names at hand."""
-    built_in = {path.stem: path for path in (DATA / "studies").glob("*.yaml")}
-    path = built_in.get(str(name), Path(name or ""))
-    if name is None:
-        values = {}
-    elif path.is_file():
-        values = _read(path)
-    elif name in datasets.DATASETS:
-        values = {"dataset": name}
-    elif path.suffix:
-        raise InputError(f"{name}: no such file")
-    else:
-        raise unknown("study", name, sorted({*built_in, *datasets.DATASETS}))
+    """A checked study, with every file that it names at hand.
 
-    try:
-        study = Study.model_validate(values | overrides)
-    except ValidationError as invalid:
-        raise InputError(f"{name or 'the options'}: {_cause(invalid)}") from None
-    for key, file in study.files.items():
-        if key not in overrides:
-            setattr(study, key, path.parent / file.expanduser())
-    study.notebooks = [
-        path.parent / file if (path.parent / file).exists() else NOTEBOOKS / file
-        for file in study.notebooks
-    ]
-    for file in [*study.files.values(), *study.notebooks]:
-        if not file.exists():
-            raise InputError(f"{file}: no such file")
+    `name` is a built-in study, a public survey, a study file or a survey file. `overrides` replace
+    its keys, and their paths count from the working folder.
+
+    >>> [variant.label for variant in load_study("demo", methods=["knn"]).variants()]
+    ['stronger MAC, knn', 'weaker MAC, knn', 'both, knn']
+    """
+    folder, values = _find(name) if name else (Path(), {})
     if "train" in overrides:
-        study.dataset, study.simulated = None, False
-    elif study.dataset and not study.train:
-        _fetch(study, datasets.DATASETS[study.dataset])
-    return study
+        values |= {"dataset": None, "simulated": False}
+    with about(name or "the options"):
+        try:
+            study = Study.model_validate(values | overrides)
+        except ValidationError as invalid:
+            raise InputError(_cause(invalid)) from None
+        study = study.with_files(lambda key, file: _locate(file, key not in overrides and folder))
+        study.chapters = study.chapters and _locate(study.chapters, folder)
+        study.notebooks = [_locate(file, folder, NOTEBOOKS) for file in study.notebooks]
+        study.only = [Path(chapter).stem for chapter in study.only]
+        for chapter in study.only:
+            require("chapter", chapter, sorted(n.stem for n in study.notebook("").glob("*.ipynb")))
+        study.plans()
+        _check_methods(study, folder)
+    return study._fetched()
 
 
-def _read(path: Path) -> dict[str, Any]:
-    if path.suffix.lower() not in (".yaml", ".yml", ".json"):
-        raise InputError(f"{path}: is no study file; for a survey, use --train {path}")
-    try:
-        values = yaml.load(path.read_bytes(), _TextLoader) or {}
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        line = f", line {mark.line + 1}" if mark else ""
-        raise InputError(f"{path}{line}: {getattr(error, 'problem', 'is not UTF-8')}") from None
-    if not isinstance(values, dict):
-        raise InputError(f"{path}: expected keys with values, such as `train: survey.csv`")
-    return values
+def _find(name: str | Path) -> tuple[Path, dict[str, Any]]:
+    """The folder that a study's paths count from, and its keys."""
+    built_in = {path.stem: path for path in BUILT_IN.glob("*.yaml")}
+    path = built_in.get(str(name), Path(name).expanduser())
+    if name in datasets.DATASETS and not path.is_file():
+        return Path(), {"dataset": name}
+    if not path.exists():
+        if path.suffix:
+            raise InputError(f"{name}: no such file")
+        raise unknown("study", name, sorted({*built_in, *datasets.DATASETS}))
+    path = path / "study.yaml" if (path / "study.yaml").is_file() else path
+    if path.suffix.lower() in (".yaml", ".yml"):
+        return path.parent, read_keys(path)
+    if path.suffix.lower() == ".json":  # a study, or FIND3's scans
+        with suppress(InputError):
+            if (values := read_keys(path)).keys() & Study.model_fields.keys():
+                return path.parent, values
+    return Path(), {"train": path}
+
+
+def _locate(file: Path, folder: Path | Literal[False], packaged: Path = BUILT_IN) -> Path:
+    """A copy of a built-in study still finds the files that the package carries for it."""
+    own = (folder or Path()) / file.expanduser()
+    if own.exists():
+        return own
+    ours = (packaged / file).resolve()
+    if folder and ours.is_file() and {DATA.resolve(), NOTEBOOKS.resolve()} & set(ours.parents):
+        return ours
+    raise InputError(f"{own}: no such file")
+
+
+def _check_methods(study: Study, folder: Path) -> None:
+    own_code = any("." in own["method"] for own in study.methods.values())
+    if own_code and (place := str(folder.resolve())) not in sys.path:
+        sys.path.append(place)
+    if study.methods or study.sweep:
+        variants.check(study.methods or _USUAL_METHODS, study.sweep)
+    if not any(own["method"] == "knn" for own in (study.methods or _USUAL_METHODS).values()):
+        for name in (name for name, own in study.configurations.items() if own.knn):
+            raise InputError(f"configuration {name!r} has kNN settings, but methods has no knn")
 
 
 def _cause(invalid: ValidationError) -> str:
@@ -184,13 +403,5 @@ def _cause(invalid: ValidationError) -> str:
     if error["type"] == "literal_error":
         choices = re.findall(r"'([^']+)'", error["msg"])
         cause = str(unknown("value", error["input"], choices))
-    return ": ".join([*map(str, error["loc"]), cause])
-
-
-def _fetch(study: Study, dataset: datasets.Dataset) -> None:
-    study.train = datasets.fetch(dataset.train)
-    if dataset.test and not study.test:
-        study.test = datasets.fetch(dataset.test)
-    if dataset.access_points and not study.access_points:
-        with suppress(datasets.MissingData):
-            study.access_points = datasets.fetch(dataset.access_points)
+    place = (f"item {part + 1}" if isinstance(part, int) else part for part in error["loc"])
+    return ": ".join([*place, cause])

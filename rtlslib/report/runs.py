@@ -1,0 +1,28 @@
+"""One run of one notebook: what the plan asks for and the runner carries out."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from rtlslib.report.study import Study
+
+
+@dataclass(eq=False)
+class Run:
+    """A notebook with its parameters (JSON values), on the data of `study`.
+
+    The runner fills three more parameters where the notebook declares them: `study` is
+    `study_file`, `runs` names the executed notebooks of `needs`, and `out` is a scratch folder.
+    """
+
+    notebook: Path
+    study: Study
+    parameters: dict[str, Any] = field(default_factory=dict)
+    label: str = ""  # tells apart the runs of one notebook
+    needs: list["Run"] = field(default_factory=list)
+    study_file: str = "study.yaml"
+
+    @property
+    def name(self) -> str:
+        """For messages."""
+        return f"{self.notebook.name} ({self.label})" if self.label else self.notebook.name
