@@ -14,12 +14,15 @@ _HOMES = {
     "BeaconLocator": "models.beacon",
     "KNNLocator": "models.knn",
     "RadioMapLocator": "models.radiomap",
+    "RegressorLocator": "models.regressor",
+    "Locator": "models.base",
     "TrilaterationLocator": "models.trilateration",
     "load_model": "models.storage",
     "save_model": "models.storage",
     "score": "metrics",
     "cross_validate": "validation",
-    "splits": "validation",
+    "evaluate": "validation",
+    "splits": "prepare.splitting",
     "track": "tracking",
 }
 __all__ = list(_HOMES)

@@ -33,6 +33,8 @@ def resolve(suffix: str, aps: Iterable[str]) -> str:
         return matches[0]
     if matches:
         raise InputError(f"{suffix!r} fits several APs ({', '.join(matches[:4])}); give more of it")
+    if not names:
+        raise InputError("the training data has no readings")
     nearest = max(names, key=lambda ap: SequenceMatcher(None, wanted, ap[-len(wanted) :]).ratio())
     raise InputError(f"the training data has no AP {suffix!r}; did you mean {nearest!r}?")
 

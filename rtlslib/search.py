@@ -6,6 +6,7 @@ A scan hears few of a building's APs, so the overlap touches a small part of the
 """
 
 import os
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -127,6 +128,29 @@ class Index:
             distances = 1 + keys * (2 if self.metric == "sorensen" else 1)
         distances[distances < self._resolution(sizes)] = 0
         return np.sqrt(distances) if self.metric == "euclidean" else distances
+
+
+class CallableIndex:
+    """Like `Index`, for a distance that is a Python function of two fingerprints."""
+
+    def __init__(self, fingerprints: sparse.csr_array, metric: Callable, unheard: float) -> None:
+        self.metric, self.unheard, self.count = metric, unheard, fingerprints.shape[0]
+        self.fingerprints = fingerprints.toarray()
+
+    def nearest(
+        self, queries: sparse.csr_array, k: int, common: int = 0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """As `Index.nearest`."""
+        distances, rows = np.empty((queries.shape[0], k)), np.empty((queries.shape[0], k), int)
+        surveyed = self.fingerprints + self.unheard
+        for number, row in enumerate(queries):
+            query = row.toarray().ravel() + self.unheard
+            apart = np.array([self.metric(query, fingerprint) for fingerprint in surveyed], float)
+            unlike = (self.fingerprints[:, query > self.unheard] > 0).sum(axis=1) < common
+            apart[unlike & ~unlike.all()] = np.inf
+            rows[number] = np.argsort(apart, kind="stable")[:k]
+            distances[number] = apart[rows[number]]
+        return distances, rows
 
 
 def _smallest(keys: np.ndarray, k: int, resolution: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

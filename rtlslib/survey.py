@@ -22,6 +22,7 @@ SCAN_COLUMNS = (
 READING_COLUMNS = ("scan", "ap", "dbm", "ssid", "frequency", "mode", "share")
 AD_HOC, ACCESS_POINT = 1, 3  # the values of a reading's `mode`
 _HEADERS = {"count": "scans_merged", "share": "share_heard", "id": "scan_name"}
+_AXES = {"px": ("x_px", "y_px")}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,6 +58,22 @@ class Survey:
         object.__setattr__(self, "readings", readings.reset_index(drop=True))
         object.__setattr__(self, "scans", self.scans.reset_index(drop=True))
 
+    @classmethod
+    def from_fingerprints(cls, dbm: Any, xy: Any = None) -> "Survey":
+        """A survey from a table or array of scans by APs (NaN = unheard), and each scan's x and y.
+
+        Values are taken as they are; `read_survey` is for tables with labels and markers.
+        """
+        table = pd.DataFrame(dbm)
+        values = table.to_numpy(float)
+        scan, column = np.nonzero(~np.isnan(values))
+        codes, names = pd.factorize(np.array([macs.canonical(name) for name in table], object))
+        ap = pd.Categorical.from_codes(codes[column], pd.Index(names, dtype="str"))
+        readings = pd.DataFrame({"scan": scan, "ap": ap, "dbm": values[scan, column]})
+        if xy is None:
+            return cls(pd.DataFrame(index=range(len(table))), readings)
+        return cls(pd.DataFrame(np.asarray(xy, float), columns=["x", "y"]), readings)
+
     def __len__(self) -> int:
         return len(self.scans)
 
@@ -86,10 +103,12 @@ class Survey:
         return {name for name, column in self.scans.items() if not column.array.isna().all()}
 
     def varies(self, column: str) -> bool:
+        """Whether the scans have more than one value in this column."""
         return column in self.scans and self.scans[column].nunique() > 1
 
     @property
     def counts(self) -> dict[str, int]:
+        """The numbers of scans, positions, access points and readings."""
         return {
             "scans": len(self),
             "positions": int(self.position_ids.max(initial=-1)) + 1,
@@ -106,23 +125,59 @@ class Survey:
 
     @cached_property
     def xy(self) -> np.ndarray:
+        """Each scan's x and y; NaN where it has none."""
         return self.scans.reindex(columns=["x", "y"]).to_numpy(float)
 
-    @property
+    @cached_property
     def centre(self) -> list[float]:
-        return [self.scans[axis].mean() if self.has(axis) else np.nan for axis in "xy"]
+        """The mean x and y."""
+        if not self.has("x", "y"):
+            return [np.nan, np.nan]
+        x, y = self.scans["x"], self.scans["y"]
+        if self.degrees:  # longitudes may cross 180
+            start = x.dropna().iloc[0]
+            return [float(geometry.turn(0, start + geometry.turn(start, x).mean())), y.mean()]
+        return [x.mean(), y.mean()]
 
     @cached_property
     def position_ids(self) -> np.ndarray:
-        """A number for each distinct point (or room, without coordinates); -1 for no label."""
-        place = ["x", "y"] if self.has("x", "y") else ["room"] if self.has("room") else []
-        keys = [name for name in ("building", "floor") if self.has(name)] + place
-        codes = {name: pd.factorize(self.scans[name].values, sort=True)[0] for name in keys}
+        """A number for each position (a room, for scans without coordinates); -1 for no label.
+
+        Points that are near at the survey's own scale are one position.
+        """
+        placed = ~np.isnan(self.xy).any(axis=1)
+        floors = [self.scans[name].array for name in ("building", "floor") if self.has(name)]
         ids = np.full(len(self), -1)
-        if keys:
-            labelled = np.all([codes[name] >= 0 for name in place or keys], axis=0)
-            ids[labelled] = _combinations([code[labelled] for code in codes.values()])
+        if placed.any():
+            point = _combinations([key[placed] for key in (*floors, *self.xy.T)])
+            first = np.flatnonzero(placed)[np.unique(point, return_index=True)[1]]
+            ids[placed] = geometry.near_groups(self._stacked(first), self.metre / 2)[point]
+        if self.has("room"):
+            named, keys = self.scans["room"].notna().to_numpy(), [*floors, self.scans["room"].array]
+        else:
+            named, keys = np.all([~key.isna() for key in floors], axis=0) & ~placed.any(), floors
+        if keys and (rows := named & ~placed).any():
+            ids[rows] = ids.max() + 1 + _combinations([key[rows] for key in keys])
         return ids
+
+    @cached_property
+    def spacing(self) -> float:
+        """The median distance, in `unit`, from a position to the next one on its floor."""
+        if not self.has("x", "y"):
+            return np.nan
+        ids, first = np.unique(self.position_ids, return_index=True)
+        return geometry.spacing(self._stacked(first[ids >= 0]))
+
+    @property
+    def metre(self) -> float:
+        """A metre in `unit`. Where that is unknown, the survey is taken to be 50 m across."""
+        if self.unit == "m":
+            return 1.0
+        return float(np.hypot(*(np.nanmax(self.xy, axis=0) - np.nanmin(self.xy, axis=0)))) / 50
+
+    def _stacked(self, rows: np.ndarray) -> np.ndarray:
+        scans = self.scans.iloc[rows]
+        return geometry.stacked(geometry.to_metres(scans, self.centre) if self.degrees else scans)
 
     @property
     def heard(self) -> np.ndarray:
@@ -149,6 +204,25 @@ class Survey:
             matrix.data /= sparse.csr_array((np.ones(known.sum()), cells), shape=shape).data
         return matrix
 
+    def fingerprints(self, aps: Sequence[str] | None = None) -> pd.DataFrame:
+        """The table of scans by APs (these, or all), in dBm. NaN is unheard.
+
+        >>> readings = pd.DataFrame({"scan": [0, 1], "ap": ["hall", "lab"], "dbm": [-50.0, -60.0]})
+        >>> Survey(pd.DataFrame(index=[0, 1]), readings).fingerprints()
+           hall   lab
+        0 -50.0   NaN
+        1   NaN -60.0
+        """
+        heard = self.matrix(aps).tocoo()
+        dbm = np.full(heard.shape, np.nan)
+        dbm[heard.coords] = heard.data
+        return pd.DataFrame(dbm, columns=self.aps if aps is None else aps, copy=False)
+
+    def with_coordinates(self) -> "Survey":
+        """The scans that have an x and a y."""
+        placed = ~np.isnan(self.xy).any(axis=1)
+        return self if placed.all() else self.take(placed)
+
     def take(self, rows: Any) -> "Survey":
         """The scans picked by a mask, a slice or distinct row numbers, in that order."""
         rows = np.arange(len(self))[rows]
@@ -166,6 +240,7 @@ class Survey:
         return replace(self, readings=self.readings[self.readings["ap"].isin(list(aps))])
 
     def drop(self, aps: Iterable[str]) -> "Survey":
+        """Without the readings of these APs, named in full. Every scan stays."""
         return self.keep(set(self.aps) - set(aps))
 
     def resolve(self, suffix: str) -> str:
@@ -211,7 +286,12 @@ class Survey:
         scans = self.scans.iloc[np.unique(group, return_index=True)[1]]
         scans = scans.drop(columns="id", errors="ignore").assign(count=np.bincount(group, count))
         if "heading" in scans:
-            scans["heading"] = _mean_heading(self.scans["heading"].to_numpy(), group)
+            scans["heading"] = geometry.mean_heading(self.scans["heading"].to_numpy(), group)
+        if self.has("x", "y"):  # as offsets from the first scan, so that equal values stay exact
+            for axis in "xy":
+                offset = self.scans[axis] - scans[axis].to_numpy()[group]
+                offset = offset.mask(self.degrees & (offset.abs() > 180))
+                scans[axis] = scans[axis] + offset.groupby(group).mean().to_numpy()
 
         scan, ap = self.readings["scan"].to_numpy(np.int64), self.readings["ap"].array
         width = len(ap.categories)
@@ -232,28 +312,30 @@ class Survey:
         return replace(self, scans=scans, readings=readings)
 
     def write(self, path: str | Path) -> None:
-        """Save as a long table (CSV, or Parquet by its suffix) that reads back equal."""
-        write_table(self.long_table(), path)
+        """Save as a long table (CSV, or Parquet by its suffix) that reads back equal.
+
+        It replaces only a file that it wrote before.
+        """
+        write_table(self.long_table(), path, _is_long_table, "a survey")
 
     def long_table(self) -> pd.DataFrame:
         """A row a reading. A scan that heard nothing keeps one row, with no AP."""
         scans = self.scans.rename_axis("scan").reset_index()
         table = scans.merge(self.readings, how="left", on="scan").rename(columns=_HEADERS)
-        return table.rename(columns={"x": "longitude", "y": "latitude"}) if self.degrees else table
+        axes = ("longitude", "latitude") if self.degrees else _AXES.get(self.unit, "xy")
+        return table.rename(columns=dict(zip("xy", axes, strict=True)))
 
 
-def _combinations(keys: list[np.ndarray]) -> np.ndarray:
+def _is_long_table(header: list[str]) -> bool:
+    ours = {*SCAN_COLUMNS, *READING_COLUMNS, *_HEADERS.values(), *_AXES["px"]}
+    ours |= {"longitude", "latitude"}
+    return header[:1] == ["scan"] and {"ap", "dbm"} <= set(header) <= ours
+
+
+def _combinations(keys: list[Any]) -> np.ndarray:
     """A number for each distinct combination of the keys, in sorted order."""
     number = np.zeros(len(keys[0]), np.int64)
     for key in keys:
         codes, values = pd.factorize(key, sort=True, use_na_sentinel=False)
         number = pd.factorize(number * len(values) + codes, sort=True)[0]
     return number
-
-
-def _mean_heading(degrees: np.ndarray, group: np.ndarray) -> np.ndarray:
-    """The circular mean in each group; missing where the scans faced all ways."""
-    angle = np.radians(degrees)
-    mean = pd.DataFrame({"sin": np.sin(angle), "cos": np.cos(angle)}).groupby(group).mean()
-    heading = np.degrees(np.arctan2(mean["sin"], mean["cos"])).round(6) % 360
-    return heading.where(np.hypot(mean["sin"], mean["cos"]) > 0.7).to_numpy()

@@ -1,10 +1,11 @@
 """Tables for other programs to read. Users' text stays text in a spreadsheet."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
 
-from rtlslib.files import replacing
+from rtlslib.files import replacing, require_ours
 
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
 FORMULA_START = r"['=+\-@\t\r]"
@@ -30,10 +31,34 @@ def estimates_csv(estimates: pd.DataFrame, header: bool = True) -> str:
     return to_csv(estimates.round({"x": digits, "y": digits, "radius": 3}), header)
 
 
-def write_table(table: pd.DataFrame, path: str | Path) -> None:
-    """As CSV, or as Parquet if the name ends so."""
+def write_table(
+    table: pd.DataFrame, path: str | Path, is_ours: Callable[[list[str]], bool], kind: str
+) -> None:
+    """As CSV, or Parquet if the name ends so. Replaces only a file whose header `is_ours`."""
+    require_replaceable(path, is_ours, kind)
     with replacing(path) as file:
-        if Path(path).suffix.lower() == ".parquet":
+        if _is_parquet(path):
             table.to_parquet(file, index=False)
         else:
             file.write(to_csv(table).encode())
+
+
+def require_replaceable(path: str | Path, is_ours: Callable[[list[str]], bool], kind: str) -> None:
+    """Refuse a path that holds anything but a table whose header `is_ours`."""
+    require_ours(path, lambda file: is_ours(_header(file)), kind)
+
+
+def _header(path: Path) -> list[str]:
+    """The column names of a file that `write_table` wrote; none, or nonsense, for another."""
+    from pyarrow import parquet
+
+    try:
+        if _is_parquet(path):
+            return parquet.read_schema(path).names
+        return list(pd.read_csv(path, nrows=0, compression=None))
+    except ValueError:
+        return []
+
+
+def _is_parquet(path: str | Path) -> bool:
+    return Path(path).suffix.lower() == ".parquet"

@@ -7,7 +7,7 @@ from scipy import stats
 
 from rtlslib import InputError, KNNLocator, metrics, read_survey, score, validation
 from rtlslib.io.simulate import Building
-from rtlslib.validation import Folds, cross_validate, cross_validate_k
+from rtlslib.validation import Folds, cross_validate, evaluate, evaluate_k
 
 SURVEY = Building(floors=2).survey(spacing=8, scans=2, headings=4)
 
@@ -55,9 +55,9 @@ def test_a_split_by_scan_flatters(public):
 
 def test_every_k_at_once_equals_each_on_its_own():
     folds = Folds.draw(SURVEY, repeats=2)
-    each = cross_validate_k(KNNLocator(), folds, [2, 5, 1000])
+    each = evaluate_k(KNNLocator(), folds, [2, 5, 1000])
     assert list(each) == [2, 5]
-    pd.testing.assert_frame_equal(each[5], cross_validate(KNNLocator(5), folds))
+    pd.testing.assert_frame_equal(each[5], evaluate(KNNLocator(5), folds))
 
 
 def test_selection_is_learnt_inside_the_folds():
@@ -80,6 +80,7 @@ def test_scores_by_hand():
             "mean_error": 4,
             "median_error": 3,
             "p75_error": 6.25,
+            "p90_error": 8.5,
             "p95_error": 9.25,
             "rmse": (126 / 4) ** 0.5,
             "sse": 126,

@@ -4,6 +4,7 @@ import json
 import math
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import rtlslib
@@ -45,17 +46,18 @@ def add_reading(parser: ArgumentParser) -> None:
 
 def add_method(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--method", default="radiomap", help=f"{', '.join(METHODS)}; default: %(default)s")
+    names = f"{', '.join(METHODS)}, or a class such as sklearn.ensemble.ExtraTreesRegressor"
+    add("--method", default="radiomap", help=f"{names}; default: %(default)s")
     add("--set", type=pair, action="append", metavar="KEY=VALUE", help="a method's parameter")
 
 
 def add_validation(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("validation").add_argument
-    add("--group-by", metavar="GROUP", help="position (default), user, device, day or walk")
+    add("--group-by", metavar="GROUP", help="position (default), time, user, device, day or walk")
     add("--folds", type=count, help="default: 5")
     add("--repeats", type=count, help="default: 1")
     add("--seed", type=lambda text: count(text, least=0), help="default: 0")
-    add("--average", action="store_true", help="make one query of the scans at each position")
+    add("--average", action="store_true", help="use the mean of the scans at each position")
     add("--target", type=distance, metavar="METRES", help="the accuracy that is needed")
 
 
@@ -83,12 +85,14 @@ def read(args: Namespace, path: str, part: str = "train", quiet: bool = False) -
     return survey
 
 
-def method(args: Namespace, survey: "Survey") -> "Locator":
-    params = {name: _value(text) for name, text in args.set or []}
+def method(args: Namespace) -> "Locator":
+    """The model that --method and --set ask for."""
+    ours = args.method in METHODS
+    params = {name: _value(text.lower() if ours else text) for name, text in args.set or []}
     for name in params.keys() & {"drop", "without"}:
         params[name] = tuple(dict(args.set)[name].split(","))
-    if "drop" in params:
-        params["drop"] = tuple(survey.resolve(suffix) for suffix in params["drop"])
+    if not ours:
+        sys.path.append(str(Path.cwd()))  # where the user's own module is
     model = locator(args.method, **params)
     model.check()
     return model
@@ -96,6 +100,6 @@ def method(args: Namespace, survey: "Survey") -> "Locator":
 
 def _value(text: str) -> Any:
     try:
-        return json.loads(text.lower())
+        return json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
     except ValueError:
-        return text.lower()
+        return text

@@ -1,28 +1,29 @@
 """Fit a model and save it."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 import rtlslib
 from rtlslib.cli import _options as options
-from rtlslib.errors import InputError, about
+from rtlslib.errors import about
 
 
 def arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("survey")
     add("-o", "--output", required=True, metavar="MODEL")
+    add("--average", action="store_true", help="learn from the mean of the scans at each position")
     options.add_reading(parser)
     options.add_method(parser)
 
 
 def run(args: Namespace) -> None:
-    if Path(args.output).exists() and Path(args.output).samefile(args.survey):
-        raise InputError(f"{args.output}: the model would overwrite its own survey")
+    from rtlslib.models.storage import require_savable
+
+    model = options.method(args)
+    require_savable(model, args.output)
     survey = options.read(args, args.survey)
-    model = options.method(args, survey)
     with about(args.survey):
-        model.fit(survey)
+        model.fit(survey.average(by_heading=True) if args.average else survey)
     rtlslib.save_model(model, args.output)
     for reason in dict.fromkeys(model.dropped_.values()):
         aps = (repr(ap) for ap, why in model.dropped_.items() if why == reason)

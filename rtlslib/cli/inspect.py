@@ -30,11 +30,14 @@ def describe(survey: "Survey") -> dict[str, Any]:
 
     usable, dbm = without_ad_hoc(survey), survey.readings["dbm"]
     labelled = bool(usable.aps) and usable.counts["positions"] > 0
+    unit = (
+        "degrees" if survey.degrees else {"m": "metres", "px": "pixels"}.get(survey.unit, "units")
+    )
     labels = ("building", "floor", "room", "device", "user", "walk")
     facts = {
         "format": survey.source["format"],
         **survey.counts,
-        "coordinates": ("degrees" if survey.degrees else "metres") if survey.has("x") else "none",
+        "coordinates": unit if survey.has("x") else "none",
         **{f"{name}s": survey.scans[name].nunique() for name in labels if survey.has(name)},
         "dbm": [dbm.min(), dbm.max()] if len(dbm) else [],
         "time": [],

@@ -1,39 +1,75 @@
-"""How the surveyed points lie: their floors, their spacing and where they are thin."""
+"""How surveyed points lie: their spacing, and which of them are one position."""
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
+from rtlslib.geometry.floors import APART, floor_names, stacked
 
-def floor_names(table: pd.DataFrame, like: pd.DataFrame | None = None) -> pd.Series:
-    """Each row's building and floor in words, as far as they vary (in `like`, if given)."""
-    like = table if like is None else like
-    names = pd.Series("", table.index, dtype="str")
-    for column in ("building", "floor"):
-        if column in like and column in table and like[column].nunique() > 1:
-            names += f", {column} " + table[column].astype("str").fillna("unknown")
-    return names.str.removeprefix(", ")
+_CLOSER = 4  # points are one position when this many times closer than positions usually are
 
 
 def place_names(table: pd.DataFrame, like: pd.DataFrame) -> list[str]:
     """Each row's place in words, such as "Lab (3, 4.5) [floor 2]"."""
     rooms = table["room"].fillna("") if "room" in table else [""] * len(table)
-    points = [""] * len(table)
-    if "x" in table:
-        points = [f"({x:.10g}, {y:.10g})" for x, y in table[["x", "y"]].round(2).to_numpy() + 0.0]
+    xy = table.reindex(columns=["x", "y"]).round(2).to_numpy(float) + 0.0
+    points = ["" if np.isnan(x) else f"({x:.10g}, {y:.10g})" for x, y in xy]
     floors = (floor and f"[{floor}]" for floor in floor_names(table, like))
     return [" ".join(filter(None, parts)) for parts in zip(rooms, points, floors, strict=True)]
 
 
-def neighbouring_points(places: pd.DataFrame, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """The distances to, and rows of, each point's k nearest others; its own floor comes first."""
+def neighbouring_points(places: pd.DataFrame | np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """The distances to, and rows of, the k nearest others of each point, or row of `stacked`.
+
+    A point's own floor comes first; the distance to another floor is NaN.
+    """
     from scipy.spatial import KDTree
 
-    apart = 1e7 * pd.factorize(floor_names(places))[0]
-    points = np.column_stack([places[["x", "y"]], apart])
-    distances, rows = KDTree(points).query(points, list(range(2, min(k + 1, len(points)) + 1)))
-    return np.where(distances < 1e7, distances, np.nan), rows
+    points = stacked(places) if isinstance(places, pd.DataFrame) else places
+    placed = np.flatnonzero(~np.isnan(points[:, 0]))
+    k = max(min(k, len(placed) - 1), 1)
+    distances, rows = np.full((len(points), k), np.nan), np.zeros((len(points), k), int)
+    if len(placed) > 1:
+        near, found = KDTree(points[placed]).query(points[placed], list(range(2, k + 2)))
+        distances[placed], rows[placed] = np.where(near < APART, near, np.nan), placed[found]
+    return distances, rows
 
 
-def spacing(places: pd.DataFrame) -> float:
-    """The typical distance from a point to the next one on its floor."""
-    return float(pd.Series(neighbouring_points(places, 1)[0][:, 0]).median())
+def spacing(places: pd.DataFrame | np.ndarray) -> float:
+    """The median distance from one of these distinct points to the next on its floor."""
+    gaps = neighbouring_points(places, 1)[0]
+    return np.nan if np.isnan(gaps).all() else float(np.nanmedian(gaps))
+
+
+def near_groups(points: np.ndarray, reach: float) -> np.ndarray:
+    """A number for each distinct row of `stacked`, shared by those that are one position.
+
+    Coordinates from a tap on a plan or a tracker wobble from scan to scan. Points are joined over
+    the longest distance, up to `reach`, that is still small beside the spacing that results.
+
+    >>> near_groups(np.array([[0, 0, 0], [0.01, 0, 0], [3, 0, 0], [3, 0.02, 0]]), 0.5).tolist()
+    [0, 0, 1, 1]
+    """
+    gaps = neighbouring_points(points, 1)[0]
+    while (gaps < reach).any():
+        group = _clumps(points, reach)
+        if reach * _CLOSER < spacing(points[np.unique(group, return_index=True)[1]]):
+            return group
+        reach /= 1.5
+    return np.arange(len(points))
+
+
+def _clumps(points: np.ndarray, reach: float) -> np.ndarray:
+    """Groups of points linked by steps within `reach`. A long chain is a path, and no group."""
+    from scipy.sparse.csgraph import connected_components
+    from scipy.spatial import KDTree
+
+    # One point stands for each small square, which bounds the number of links.
+    square = pd.DataFrame(points // (reach / 3)).groupby([0, 1, 2], sort=False).ngroup().to_numpy()
+    first = np.unique(square, return_index=True)[1]
+    links = KDTree(points[first]).query_pairs(reach, output_type="ndarray").T
+    graph = sparse.coo_array((np.ones(links.shape[1]), tuple(links)), shape=(len(first),) * 2)
+    group = connected_components(graph, directed=False)[1][square]
+    bounds = pd.DataFrame(points[:, :2]).groupby(group)
+    chain = (bounds.max() - bounds.min()).to_numpy().max(axis=1) > 3 * reach
+    return pd.factorize(np.where(chain[group], -1 - np.arange(len(points)), group))[0]

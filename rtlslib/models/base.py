@@ -1,6 +1,7 @@
 """What every locator does before and after its own method."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,57 +10,52 @@ import pandas as pd
 
 from rtlslib import geometry, macs
 from rtlslib.errors import InputError, require
+from rtlslib.models import walks
+from rtlslib.models.estimator import Estimator
 from rtlslib.prepare.cleaning import without_ad_hoc
 from rtlslib.prepare.condensing import CONDENSERS
 from rtlslib.prepare.selection import SELECTIONS, suspect_aps
-from rtlslib.survey import Survey
+from rtlslib.survey import LABELS, Survey
 
 ESTIMATE_COLUMNS = ("x", "y", "floor", "building", "room", "radius")
 
 
 @dataclass(eq=False, kw_only=True)
-class Locator:
-    """Follows scikit-learn's conventions, without the second that importing it takes.
+class Locator(Estimator):
+    """Given a `Survey`, it answers with a table; given arrays, it is a scikit-learn regressor.
 
-    `drop` names APs to leave out. `select` finds more ("none", "mobile", "all" or "routers") and
-    `condense` shrinks the survey ("none", "means", "repeats" or "misfits"); both are learnt in
-    `fit`, so inside any fold.
+    `drop` names APs to leave out, each in full or by a unique suffix. `select` finds more ("none",
+    "mobile", "all" or "routers") and `condense` shrinks the survey ("none", "means", "repeats" or
+    "misfits"); both are learnt in `fit`, so inside any fold.
 
-    A subclass writes `_fit` and `_locate`, both in metres, and keeps what it learns in attributes
-    that end in an underscore: those are what a model file stores.
+    A subclass writes `_fit` and `_locate`, which see degrees as metres, and keeps what it learns
+    in attributes that end in an underscore: those are what a model file stores.
     """
 
-    drop: tuple[str, ...] = ()
+    drop: Sequence[str] = ()
     select: str = "none"
     condense: str = "none"
+    unit_ = "m"  # until a survey says otherwise
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+    def fit(self, survey: Any, y: Any = None) -> Self:
+        """Learn from the scans that have a label and hear an access point.
 
-    def set_params(self, **params: Any) -> Self:
-        for name, value in params.items():
-            require("parameter", name, self.get_params())
-            setattr(self, name, value)
-        self._forget(fitted_too=False)
-        return self
-
-    def _forget(self, fitted_too: bool) -> None:
-        """Clear cached properties, which may rest on other parameters or an earlier fit."""
-        for name in vars(self).keys() - self.get_params().keys():
-            if fitted_too or not name.endswith("_"):
-                delattr(self, name)
-
-    def clone(self, **changes: Any) -> Self:
-        """An unfitted copy, with some parameters changed."""
-        return type(self)(**self.get_params()).set_params(**changes)
-
-    def fit(self, survey: Survey, y: None = None) -> Self:
-        """Learn from the scans that have a label and hear an access point."""
+        Takes a `Survey`, or a table or array of scans by APs (dBm, NaN for unheard) with each
+        scan's two coordinates in `y`.
+        """
         self.check()
         self._forget(fitted_too=True)
-        self.centre_ = survey.centre
-        self.degrees_ = survey.degrees
-        unwanted = {macs.canonical(ap): "asked for" for ap in self.drop}
+        if not isinstance(survey, Survey):
+            survey = self._training_survey(survey, y)
+        else:
+            self.columns_ = survey.aps
+            if y is not None:
+                survey = survey.assign(**dict(zip("xy", np.asarray(y, float).T, strict=True)))
+        if "id" not in survey.scans:
+            survey = survey.assign(id=np.arange(len(survey)))
+        self.centre_, self.degrees_, self.unit_ = survey.centre, survey.degrees, survey.unit
+
+        unwanted = dict.fromkeys(self._unwanted(survey), "asked for")
         survey = without_ad_hoc(survey).in_metres(self.centre_)
         survey = _usable(survey.drop(unwanted) if unwanted else survey)
         suspects = suspect_aps(survey, SELECTIONS[self.select])
@@ -68,39 +64,66 @@ class Locator:
         self.dropped_: dict[str, str] = unwanted | suspects.to_dict()
         if len(suspects):
             survey = _usable(survey.drop(self.dropped_))
+        survey = self._with_rooms_learnt(survey)
         if survey.sensors is not None:
-            from rtlslib.models import walks
-
             self.walks_ = walks.learn(survey)
         survey = CONDENSERS[self.condense](survey)
         self.aps_ = survey.aps
         self._fit(survey)
         return self
 
-    def predict(self, survey: Survey) -> pd.DataFrame:
-        """A row a scan: scan, x, y, floor, building, room, radius and status."""
+    def predict(self, survey: Any) -> Any:
+        """For a `Survey`, a row a scan: scan, x, y, floor, building, room, radius and status.
+
+        For a table or array of signals, an array of coordinates, in which a scan that hears no
+        known AP is at the survey's centre.
+        """
+        self._require_fitted()
+        if not isinstance(survey, Survey):
+            xy = self.predict(self._query_survey(survey))[["x", "y"]].to_numpy(float)
+            return self._as_target(np.where(np.isnan(xy), self.centre_, xy))
         survey = self.prepare(survey)
         return self.estimates(survey, self._locate(survey))
 
     def check(self) -> None:
         """Refuse parameters that make no sense."""
-        if isinstance(self.drop, str):
-            raise InputError(f"drop takes several full AP names, such as ({self.drop!r},)")
         require("select", self.select, SELECTIONS)
         require("condense", self.condense, CONDENSERS)
 
+    def _unwanted(self, survey: Survey) -> list[str]:
+        """The full names in `drop`. A fold may lack an AP that the whole survey has."""
+        names = (self.drop,) if isinstance(self.drop, str) else self.drop
+        return [macs.resolve(name, survey.readings["ap"].cat.categories) for name in names]
+
+    def _with_rooms_learnt(self, survey: Survey) -> Survey:
+        """Where some scans have only a room, a second model learns the rooms from all scans."""
+        if not survey.has("x", "y") or (placed := survey.with_coordinates()) is survey:
+            return survey
+        rooms = replace(survey, scans=survey.scans.drop(columns=["x", "y"]), sensors=None)
+        if placed.counts["positions"] < 2:
+            return _usable(rooms)
+        if rooms.counts["positions"] > 1:
+            self.rooms_ = self._room_model().set_params(drop=(), select="none").fit(rooms)
+            without = survey.scans["room"][survey.scans["x"].isna()]
+            self.unplaced_rooms_ = sorted(set(without) - set(placed.scans["room"].dropna()))
+        return placed
+
+    def _room_model(self) -> "Locator":
+        return self.clone()
+
     def prepare(self, survey: Survey) -> Survey:
         """Scans without the readings that `fit` would have left out."""
-        if not hasattr(self, "aps_"):
-            raise InputError(f"fit this {type(self).__name__} before using it")
+        self._require_fitted()
         survey = without_ad_hoc(survey)
         return survey.drop(self.dropped_) if self.dropped_ else survey
 
     @cached_property
     def ap_index(self) -> pd.Index:
+        """`aps_`, for looking names up."""
         return pd.Index(self.aps_)
 
     def hears_known(self, survey: Survey) -> np.ndarray:
+        """Which scans hear an AP that the model uses."""
         ap = survey.readings["ap"].array
         known = (self.ap_index.get_indexer(ap.categories) >= 0)[ap.codes]
         return np.bincount(survey.readings["scan"].to_numpy()[known], minlength=len(survey)) > 0
@@ -115,13 +138,23 @@ class Locator:
         for name in ESTIMATE_COLUMNS:
             values = found[name] if name in found else np.full(len(survey), np.nan)
             values = values.array if isinstance(values, pd.Series) else values
+            values = np.asarray(values) if isinstance(values, list) else values
             columns[name] = pd.api.extensions.take(values, rows, allow_fill=True)
         columns["status"] = np.where(located, found.get("status", "ok"), "unknown")
         table = pd.DataFrame(columns, copy=False)
+        if hasattr(self, "rooms_"):
+            table = self._with_rooms(table, self.rooms_.predict(survey))
         if self.degrees_:
             table = geometry.to_degrees(table, self.centre_)
-        table.attrs = {"centre": self.centre_, "degrees": self.degrees_}
+        table.attrs = {"centre": self.centre_, "degrees": self.degrees_, "scans": len(survey)}
         return table
+
+    def _with_rooms(self, table: pd.DataFrame, rooms: pd.DataFrame) -> pd.DataFrame:
+        """A scan in a room that was surveyed without coordinates gets none."""
+        unplaced = rooms["room"].isin(self.unplaced_rooms_) | (table["status"] == "unknown")
+        taken = {name: rooms[name].where(unplaced, table[name]) for name in (*LABELS, "status")}
+        blank = {name: table[name].mask(unplaced) for name in ("x", "y", "radius")}
+        return table.assign(**taken | blank | {"room": rooms["room"]})
 
     def _fit(self, survey: Survey) -> None:
         raise NotImplementedError
@@ -141,6 +174,7 @@ def _usable(survey: Survey) -> Survey:
     survey = survey if usable.all() else survey.take(usable)
     if not len(survey):
         raise InputError("no labelled scan in the survey hears an access point")
-    if survey.counts["positions"] < 2:
-        raise InputError("the survey has only one position; at least two are needed")
+    if survey.position_ids.max() < 1:
+        only = "1 sample" if len(survey) == 1 else f"{len(survey):,} samples"
+        raise InputError(f"the survey has only one position ({only}); at least two are needed")
     return survey

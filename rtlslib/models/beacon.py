@@ -1,20 +1,17 @@
 """The simplest method: a scan is where its strongest access point is."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from rtlslib import signals
 from rtlslib.errors import InputError
 from rtlslib.models.base import Locator
+from rtlslib.models.knn import KNNLocator
 from rtlslib.models.propagation import fit_access_points
+from rtlslib.models.voting import nearest_room
 from rtlslib.survey import LABELS, Survey
-
-if TYPE_CHECKING:
-    from scipy.spatial import KDTree
 
 
 @dataclass(eq=False)
@@ -39,21 +36,10 @@ class BeaconLocator(Locator):
         dbm = survey.matrix(self.ap_index)
         found = self.sites_.iloc[signals.strongest(dbm)].filter(["x", "y", *LABELS])
         found = self._refine(found.reset_index(drop=True), dbm)
-        if "room" in self.points_:
-            found["room"] = self.points_["room"].array[self._tree.query(self._stacked(found))[1]]
-        return dict(found.items())
+        return dict(found.assign(room=nearest_room(found, self.points_)).items())
 
     def _refine(self, found: pd.DataFrame, dbm: Any) -> pd.DataFrame:
         return found
 
-    def _stacked(self, table: pd.DataFrame) -> np.ndarray:
-        """Coordinates in which other floors are far away."""
-        floors = pd.Index(self.points_["floor"].unique() if "floor" in self.points_ else [])
-        level = floors.get_indexer(table["floor"]) if len(floors) else np.zeros(len(table))
-        return np.column_stack([table[["x", "y"]], 1e6 * level])
-
-    @cached_property
-    def _tree(self) -> "KDTree":
-        from scipy.spatial import KDTree
-
-        return KDTree(self._stacked(self.points_))
+    def _room_model(self) -> Locator:
+        return KNNLocator(k=1)  # beacons say nothing of a room that has no coordinates

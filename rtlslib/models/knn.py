@@ -1,6 +1,6 @@
 """Locating a scan by the surveyed fingerprints that it resembles most."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
@@ -14,7 +14,7 @@ from rtlslib import geometry, signals
 from rtlslib.errors import InputError, require
 from rtlslib.models.base import Locator
 from rtlslib.models.voting import WEIGHTS, Places, neighbour_weights
-from rtlslib.search import METRICS, Index
+from rtlslib.search import METRICS, CallableIndex, Index
 from rtlslib.survey import LABELS, Survey
 
 
@@ -22,11 +22,12 @@ from rtlslib.survey import LABELS, Survey
 class KNNLocator(Locator):
     """The mean position of the k nearest fingerprints, after a vote on building and floor.
 
-    `metric`, `representation` and `weights` are defined in docs/methods.md. With `headings` = m,
-    a query meets one fingerprint a position: the mean over the m surveyed headings nearest its
-    own. Three filters narrow the search: `clusters` (only the nearest of that many k-means
-    clusters), `strongest` (only fingerprints with the same strongest AP) and `common` (only those
-    that share that many APs).
+    `metric`, `representation` and `weights` are defined in docs/methods.md; `metric` may also be
+    a function of two fingerprints. `aggregate="median"` takes the neighbours' median x and y. With
+    `headings` = m, a query meets one fingerprint a position: the mean over the m surveyed headings
+    nearest its own. Three filters narrow the search: `clusters` (only the nearest of that many
+    k-means clusters), `strongest` (only fingerprints with the same strongest AP) and `common`
+    (only those that share that many APs).
 
     >>> from rtlslib import read_survey
     >>> survey = read_survey(pd.DataFrame({"x": [0, 4, 8], "y": 0, "ap1": [-40, -60, -70]}))
@@ -36,17 +37,20 @@ class KNNLocator(Locator):
     """
 
     k: int = 5
-    metric: str = "euclidean"
+    metric: str | Callable[[np.ndarray, np.ndarray], float] = "euclidean"
     representation: str = "positive"
     weights: str = "uniform"
     headings: int | None = None
     clusters: int = 0
     strongest: bool = False
     common: int = 0
+    aggregate: str = "mean"
 
     def check(self) -> None:
         super().check()
-        require("metric", self.metric, METRICS)
+        if not callable(self.metric):
+            require("metric", self.metric, METRICS)
+        require("aggregate", self.aggregate, ("mean", "median"))
         require("representation", self.representation, signals.REPRESENTATIONS)
         require("weights", self.weights, WEIGHTS)
         require("strongest", self.strongest, (True, False))
@@ -65,7 +69,7 @@ class KNNLocator(Locator):
                 raise InputError("headings is set, but the survey has no headings")
             survey = survey.average(by_heading=True)
         self.levels_ = self._levels(survey)
-        self.places_ = survey.scans.filter(["x", "y", "heading", *LABELS])
+        self.places_ = survey.scans.filter(["id", "x", "y", "heading", *LABELS])
         self.positions_ = survey.position_ids
         if self.k > self.size:
             raise InputError(f"k is {self.k}, but the survey has only {self.size} fingerprints")
@@ -98,8 +102,23 @@ class KNNLocator(Locator):
             for k in ks
         }
 
+    def neighbours(self, survey: Survey) -> pd.DataFrame:
+        """Each scan's k nearest fingerprints, nearest first, indexed by the scan's row.
+
+        A row has the `rank` from 1, the `distance` in signal space, the `neighbour` (the training
+        scan's ID or row, unless scans were averaged) and its labels.
+        """
+        survey = self.prepare(survey)
+        distances, rows = self._neighbours(survey, self.k)
+        scan, rank = np.nonzero(np.isfinite(distances) & self.hears_known(survey)[:, None])
+        places = self.places_.iloc[rows[scan, rank]].set_axis(scan)
+        places = geometry.to_degrees(places, self.centre_) if self.degrees_ else places
+        table = pd.DataFrame({"rank": rank + 1, "distance": distances[scan, rank]}, scan)
+        return pd.concat([table, places.rename(columns={"id": "neighbour"})], axis=1)
+
     def _vote(self, distances: np.ndarray, rows: np.ndarray) -> dict[str, Any]:
-        return self._places.vote(rows, neighbour_weights(distances, self.weights))
+        weights = neighbour_weights(distances, self.weights)
+        return self._places.vote(rows, weights, self.aggregate == "median")
 
     def _neighbours(self, survey: Survey, k: int) -> tuple[np.ndarray, np.ndarray]:
         queries = self._values(self._levels(survey))[0]
@@ -137,7 +156,7 @@ class KNNLocator(Locator):
         nearest = surveyed[np.argsort(away, axis=1)[:, : self.headings]]
         return np.where(np.isnan(facing[:, 0]), -1, _heading_bit(nearest).sum(axis=1))
 
-    def _build_index(self, key: int) -> tuple[Index, np.ndarray]:
+    def _build_index(self, key: int) -> tuple[Index | CallableIndex, np.ndarray]:
         """The fingerprints that a key stands for, and their rows in `places_`."""
         levels, rows = self.levels_, np.arange(len(self.positions_))
         if self.headings:
@@ -150,6 +169,8 @@ class KNNLocator(Locator):
             rows = rows[self._filter_keys == key]
             levels = levels[rows]
         values, unheard = self._values(levels)
+        if callable(self.metric):
+            return CallableIndex(values, self.metric, unheard), rows
         return Index(values, self.metric, unheard), rows
 
     def _levels(self, survey: Survey) -> sparse.csr_array:
@@ -167,7 +188,7 @@ class KNNLocator(Locator):
         return Places(self.places_)
 
     @cached_property
-    def _indexes(self) -> dict[int, tuple[Index, np.ndarray]]:
+    def _indexes(self) -> dict[int, tuple[Index | CallableIndex, np.ndarray]]:
         return {}
 
 

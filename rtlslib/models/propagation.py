@@ -9,27 +9,26 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from rtlslib.geometry import floors_apart
 from rtlslib.prepare.summaries import position_means
 from rtlslib.survey import Survey
 
 PARAMETERS = ["x", "y", "power", "exponent", "floor_loss"]
 # Typical indoor values, and how far a fit may stray from its start, hold a poorly seen AP in place.
 _TYPICAL = {"power": -40.0, "exponent": 3.0, "floor_loss": 15.0}
-_LEEWAY = np.array([7.0, 7.0, 10.0, 0.5, 6.0])
-_WILD = 6.0  # dB; a reading this far from the fit counts half
+_PRIOR_SD = np.array([7.0, 7.0, 10.0, 0.5, 6.0])
+_CAUCHY_SCALE = 6.0  # dB; a reading this far from the fit counts half
 _INDEPENDENT = 15  # walls bend nearby readings alike, so many count for no more than this few
 
 
-def path_loss(
-    aps: np.ndarray, xy: np.ndarray, floors_apart: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def path_loss(aps: np.ndarray, xy: np.ndarray, floors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The expected dBm for rows of PARAMETERS at these points, and its slope in each parameter."""
     offset = aps[:, :2] - xy
     squared = (offset**2).sum(axis=1) + 1  # an AP hangs about a metre from even the nearest device
     decades = 5 * np.log10(squared)
     toward = -10 / np.log(10) * (aps[:, 3] / squared)[:, None] * offset
-    slopes = np.column_stack([toward, np.ones(len(xy)), -decades, -floors_apart])
-    return aps[:, 2] - aps[:, 3] * decades - aps[:, 4] * floors_apart, slopes
+    slopes = np.column_stack([toward, np.ones(len(xy)), -decades, -floors])
+    return aps[:, 2] - aps[:, 3] * decades - aps[:, 4] * floors, slopes
 
 
 def robust_fit(
@@ -37,7 +36,7 @@ def robust_fit(
     dbm: np.ndarray,
     problem: np.ndarray,
     start: np.ndarray,
-    leeway: np.ndarray,
+    prior_sd: np.ndarray,
 ) -> np.ndarray:
     """Solve many small least-squares problems at once (Levenberg-Marquardt, Cauchy loss).
 
@@ -51,15 +50,15 @@ def robust_fit(
         return np.bincount(problem, values, count)
 
     def misfit(expected: np.ndarray) -> np.ndarray:
-        return total(_WILD**2 * np.log1p(((dbm - expected) / _WILD) ** 2))
+        return total(_CAUCHY_SCALE**2 * np.log1p(((dbm - expected) / _CAUCHY_SCALE) ** 2))
 
     best, damping = start.copy(), np.full(count, 1e-2)
     expected, slopes = model(best[problem])
     for _ in range(25):
         residual, cost = dbm - expected, misfit(expected)
         variance = cost / np.clip(readings - size, 1, _INDEPENDENT)
-        pull = (variance[:, None] + 1e-9) / leeway**2
-        weighted = slopes.T / (1 + (residual / _WILD) ** 2)
+        pull = (variance[:, None] + 1e-9) / prior_sd**2
+        weighted = slopes.T / (1 + (residual / _CAUCHY_SCALE) ** 2)
         gradient = np.column_stack([total(row * residual) for row in weighted])
         normal = np.empty((count, size, size))
         for i, j in zip(*np.triu_indices(size), strict=True):
@@ -76,15 +75,6 @@ def robust_fit(
         expected[moved], slopes[moved] = tried[moved], tried_slopes[moved]
         damping *= np.where(better, 0.2, 8)
     return best
-
-
-def floors_apart(one: pd.DataFrame, other: pd.DataFrame) -> np.ndarray:
-    """Row by row; floors that are named, not numbered, are one apart or none."""
-    if "floor" not in one or "floor" not in other:
-        return np.zeros(len(one))
-    a, b = (table["floor"].reset_index(drop=True) for table in (one, other))
-    gap = (pd.to_numeric(a, errors="coerce") - pd.to_numeric(b, errors="coerce")).abs()
-    return gap.astype(float).fillna((a.astype("str") != b.astype("str")).astype(float)).to_numpy()
 
 
 def centroids(group: np.ndarray, xy: np.ndarray, dbm: np.ndarray, count: int) -> np.ndarray:
@@ -106,7 +96,7 @@ def fit_access_points(survey: Survey) -> pd.DataFrame:
 
     A position that comes with the survey is kept; the others are estimated from the signals.
     """
-    means = position_means(survey)
+    means = position_means(survey.with_coordinates())
     ap, names = pd.factorize(means["ap"].astype("str"), sort=True)
     xy, dbm = means[["x", "y"]].to_numpy(), means["dbm"].to_numpy()
     loudest = means.loc[means["dbm"].groupby(ap).idxmax()]
@@ -120,9 +110,9 @@ def fit_access_points(survey: Survey) -> pd.DataFrame:
                 table[name] = given[name].reindex(table.index).fillna(table[name])
 
     apart = floors_apart(means, table.iloc[ap])
-    leeway = np.tile(_LEEWAY, (len(table), 1))
-    leeway[table["known"], :2] = 1e-12
+    prior_sd = np.tile(_PRIOR_SD, (len(table), 1))
+    prior_sd[table["known"], :2] = 1e-12
     start = table[PARAMETERS].to_numpy(float)
-    fitted = robust_fit(lambda aps: path_loss(aps, xy, apart), dbm, ap, start, leeway)
-    table[PARAMETERS] = np.where(leeway < 1e-9, start, fitted)
+    fitted = robust_fit(lambda aps: path_loss(aps, xy, apart), dbm, ap, start, prior_sd)
+    table[PARAMETERS] = np.where(prior_sd < 1e-9, start, fitted)
     return table

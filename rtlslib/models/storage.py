@@ -11,29 +11,46 @@ import pandas as pd
 from scipy import sparse
 
 import rtlslib
-from rtlslib.errors import InputError
-from rtlslib.files import check_size, replacing
-from rtlslib.models import locator, method_of, migration
+from rtlslib.errors import InputError, require
+from rtlslib.files import check_size, replacing, require_ours
+from rtlslib.models import METHODS, locator, method_of, migration
 from rtlslib.models.base import Locator
 from rtlslib.survey import Survey
 
-VERSION = 2
+VERSION = 3
 _FORMAT = "rtlslib model"
 _LABEL_TYPES = {"Int64": "Int64", "boolean": "boolean"}  # every other label is text
 
 
+def require_savable(model: Locator, path: str | Path) -> None:
+    """Refuse a model that holds code, and a `path` that holds anything but a model."""
+    if (method := method_of(model)) not in METHODS:
+        raise InputError(
+            f"a model file holds no code, so it cannot hold {method}; only {', '.join(METHODS)}"
+        )
+    if any(map(callable, model.get_params().values())):
+        raise InputError("a model file holds no code, so it cannot hold a function as a parameter")
+    require_ours(path, _is_model_file, "a model")
+
+
+def _is_model_file(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open("model.json") as document:
+            return _FORMAT.encode() in document.read(100)
+    except (zipfile.BadZipFile, KeyError):
+        return False
+
+
 def save_model(model: Locator, path: str | Path) -> None:
-    """Write a fitted model; a file already at `path` stays whole until the new one is."""
+    """Write a fitted model. It replaces only another model, which stays whole until this one is."""
+    require_savable(model, path)
     model.prepare(_probe([]))
     arrays: list[np.ndarray] = []
-    learnt = {name: value for name, value in vars(model).items() if name.endswith("_")}
     document = {
         "format": _FORMAT,
         "version": VERSION,
         "written_by": rtlslib.__version__,
-        "method": method_of(model),
-        "params": _encode(model.get_params(), arrays),
-        "learnt": _encode(learnt, arrays),
+        **_describe(model, arrays),
     }
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
         # A ZipInfo has a fixed date, so the same model gives the same bytes.
@@ -45,6 +62,7 @@ def save_model(model: Locator, path: str | Path) -> None:
 
 
 def load_model(path: str | Path) -> Locator:
+    """The model in a file from this release or an earlier one."""
     if not Path(path).is_file():
         raise InputError(f"{path}: no such file")
     try:
@@ -55,11 +73,7 @@ def load_model(path: str | Path) -> Locator:
                 raise ValueError(document["format"])
             if document["version"] > VERSION:
                 raise _Newer(document["version"])
-            params, learnt = (_decode(document[part], archive) for part in ("params", "learnt"))
-        migration.upgrade(document["version"], document["method"], params, learnt)
-        model = locator(document["method"], **params)
-        vars(model).update({name: learnt[name] for name in learnt if name.endswith("_")})
-        model.check()
+            model = _build(document, archive, document["version"])
         model.predict(_probe(model.aps_[:1]))  # parts that do not fit together fail here
     except _Newer as newer:
         raise InputError(
@@ -69,6 +83,25 @@ def load_model(path: str | Path) -> Locator:
     except Exception as error:  # a stranger's file may be wrong in any way
         detail = str(error).removeprefix(f"{path}: ")
         raise InputError(f"{path}: damaged, or not an rtlslib model ({detail})") from None
+    return model
+
+
+def _describe(model: Locator, arrays: list[np.ndarray]) -> dict[str, Any]:
+    learnt = {name: value for name, value in vars(model).items() if name.endswith("_")}
+    rooms = {"rooms": _describe(learnt.pop("rooms_"), arrays)} if "rooms_" in learnt else {}
+    parts = {"params": _encode(model.get_params(), arrays), "learnt": _encode(learnt, arrays)}
+    return {"method": method_of(model), **parts, **rooms}
+
+
+def _build(document: dict[str, Any], archive: zipfile.ZipFile, version: int) -> Locator:
+    require("method", document["method"], METHODS)  # so that a file can have nothing imported
+    params, learnt = (_decode(document[part], archive) for part in ("params", "learnt"))
+    migration.upgrade(version, document["method"], params, learnt)
+    if "rooms" in document:
+        learnt["rooms_"] = _build(document["rooms"], archive, version)
+    model = locator(document["method"], **params)
+    vars(model).update({name: learnt[name] for name in learnt if name.endswith("_")})
+    model.check()
     return model
 
 

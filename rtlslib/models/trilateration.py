@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from rtlslib.geometry import floors_apart
 from rtlslib.models.beacon import BeaconLocator
-from rtlslib.models.propagation import PARAMETERS, centroids, floors_apart, path_loss, robust_fit
+from rtlslib.models.propagation import PARAMETERS, centroids, path_loss, robust_fit
 from rtlslib.signals import entry_rows
 
-_LEEWAY = np.array([15.0, 15.0])  # metres; settles a scan that hears only one or two APs
+_PRIOR_SD = np.array([15.0, 15.0])  # metres; settles a scan that hears only one or two APs
 _STARTS = np.array([(east, north) for east in (0, -3, 3, -7, 7) for north in (0, -3, 3, -7, 7)])
 
 
@@ -33,5 +34,5 @@ class TrilaterationLocator(BeaconLocator):
         # APs that stand in a row leave a mirror image of the answer, so the start matters.
         centre = centroids(scan, aps[:, :2], dbm.data, len(found))
         start = centre + _STARTS[np.argmin([misfit(centre + shift) for shift in _STARTS], axis=0)]
-        xy = robust_fit(model, dbm.data, scan, start, _LEEWAY)
+        xy = robust_fit(model, dbm.data, scan, start, _PRIOR_SD)
         return found.assign(x=xy[:, 0], y=xy[:, 1])

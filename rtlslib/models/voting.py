@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rtlslib import geometry
 from rtlslib.survey import LABELS
 
 WEIGHTS = {"uniform": 0, "inverse": 1, "inverse-square": 2}
@@ -26,8 +27,8 @@ class Places:
         self.axes = {axis: table[axis].to_numpy() for axis in ("x", "y") if axis in table}
         self.labels = {name: pd.factorize(table[name].array) for name in LABELS if name in table}
 
-    def vote(self, rows: np.ndarray, weights: np.ndarray) -> dict[str, Any]:
-        """The building, the floor within it, and that floor's room and centroid.
+    def vote(self, rows: np.ndarray, weights: np.ndarray, median: bool = False) -> dict[str, Any]:
+        """The building, the floor within it, and that floor's room and mean (or median) point.
 
         A tie goes to the label of the earlier column, which is the nearer neighbour.
         """
@@ -45,5 +46,24 @@ class Places:
                 weights = weights * (votes == winner[:, None])
         total = np.maximum(weights.sum(axis=1), 1e-300)
         for axis, values in self.axes.items():
-            found[axis] = (values[rows] * weights).sum(axis=1) / total
+            near = values[rows]
+            found[axis] = _median(near, weights) if median else np.vecdot(near, weights) / total
         return found
+
+
+def _median(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each row's weighted median; midway between two values that part the weight evenly."""
+    order = values.argsort(axis=1)
+    below = np.take_along_axis(weights, order, axis=1).cumsum(axis=1)
+    middles = [(below > below[:, -1:] * (0.5 + nudge)).argmax(axis=1) for nudge in (-1e-9, 1e-9)]
+    return np.take_along_axis(np.sort(values, axis=1), np.transpose(middles), axis=1).mean(axis=1)
+
+
+def nearest_room(found: pd.DataFrame, surveyed: pd.DataFrame) -> Any:
+    """The room of the surveyed point nearest each row of `found`, on its floor and building."""
+    from scipy.spatial import KDTree
+
+    if "room" not in surveyed:
+        return np.nan
+    ours, theirs = geometry.stacked(found, surveyed), geometry.stacked(surveyed)
+    return surveyed["room"].array[KDTree(theirs).query(np.nan_to_num(ours))[1]]

@@ -22,15 +22,36 @@ def readings_per_ap(survey: Survey) -> pd.Series:
     return counts[survey.aps].sort_values(ascending=False, kind="stable")
 
 
+def _contents(survey: Survey) -> np.ndarray:
+    """A hash of each scan's readings, in whatever order they come."""
+    readings = survey.readings[["ap", "dbm"]].astype({"dbm": np.float32})
+    content = np.zeros(len(survey), np.uint64)
+    hashes = pd.util.hash_pandas_object(readings, index=False).to_numpy()
+    np.add.at(content, survey.readings["scan"].to_numpy(), hashes)
+    return content
+
+
+def copies(test: Survey, train: Survey) -> np.ndarray:
+    """Which test scans are also in the training set: the same readings at the same place."""
+    both = [_contents(survey) for survey in (test, train)]
+    found = np.isin(both[0], both[1]) & (test.heard > 0)
+    if not found.any() or not (test.has("x", "y") and train.has("x", "y")):
+        return found
+    # With few APs, scans from different places can be equal by chance.
+    ours, theirs = (
+        pd.DataFrame(survey.in_metres(train.centre).xy, columns=["x", "y"]).assign(content=content)
+        for survey, content in zip((test, train), both, strict=True)
+    )
+    places = theirs.groupby("content").agg(["min", "max"]).reindex(ours["content"]).to_numpy()
+    xy, slack = ours[["x", "y"]].to_numpy(), train.metre / 2
+    elsewhere = (xy < places[:, ::2] - slack) | (xy > places[:, 1::2] + slack)
+    return found & ~elsewhere.any(axis=1)
+
+
 def repeats(survey: Survey) -> np.ndarray:
     """Which scans equal their device's previous one, as when a phone throttles scanning."""
-    readings = survey.readings
-    prints = pd.util.hash_pandas_object(readings[["ap", "dbm"]], index=False).to_numpy()
-    content = np.zeros(len(survey), np.uint64)
-    np.add.at(content, readings["scan"].to_numpy(), prints)  # a sum ignores the readings' order
-    scans = survey.scans.reindex(columns=["time", "device"]).assign(
-        content=pd.factorize(content)[0]
-    )
+    scans = survey.scans.reindex(columns=["time", "device"])
+    scans["content"] = pd.factorize(_contents(survey))[0]
     scans = scans.sort_values("time", kind="stable")
     previous = scans.groupby("device", dropna=False)["content"].shift()
     return (scans["content"] == previous).sort_index().to_numpy() & (survey.heard > 0)

@@ -90,7 +90,7 @@ def test_a_room_stays_text_in_a_spreadsheet(locate, cases, tmp_path):
         ("evaluate office-rooms.jsons --method trilateration", "needs a survey with coordinates"),
         ("evaluate scan-elsewhere.csv", "no coordinates, rooms or floors"),
         ("fit cut-off.trace -o never", "only one position"),
-        ("fit office.csv -o office.csv", "overwrite its own survey"),
+        ("fit office.csv -o office.csv", "not a model that rtls wrote"),
         ("inspect access_points.csv", "no signal columns"),
         ("inspect office.csv --column rum=room", "did you mean 'room'"),
         ("locate office.csv office.csv", "not an rtlslib model"),
@@ -102,8 +102,9 @@ def test_bad_input_gets_one_message(rtls, cases, monkeypatch, words, message):
     monkeypatch.chdir(cases)
     result = rtls(*words.split())
     assert (result.status, result.out) == (1, "")
-    assert message in result.err
-    assert result.err.count("\n") == 1
+    *notes, refusal = result.err.splitlines()
+    assert message in refusal
+    assert not any(note.startswith(("rtls:", "Traceback")) for note in notes)
 
 
 def test_a_stream_is_answered_as_it_arrives_and_survives_a_bad_line(rtls, cases, tmp_path):

@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 
 from rtlslib import KNNLocator, RadioMapLocator, Survey
-from rtlslib.geometry import thin_spots
 from rtlslib.io.simulate import Building
 from rtlslib.prepare import summaries
 from rtlslib.prepare.cleaning import repeats, without_ad_hoc
 from rtlslib.prepare.misfits import misfits
 from rtlslib.prepare.selection import suspect_aps
+from rtlslib.prepare.summaries import thin_spots
 from rtlslib.prepare.twins import find_twins
 
 SURVEY = Building().survey(spacing=4, scans=6, headings=1)
