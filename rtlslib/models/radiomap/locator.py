@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from rtlslib import geometry
 from rtlslib.errors import InputError, require
 from rtlslib.models.base import Locator
 from rtlslib.models.radiomap import constants, maps, screening, space, tuning
@@ -38,6 +39,13 @@ _TRIALS = 800
 _TRIAL_POINTS = 3000  # folds stop once they have held out this many points
 _BATCH = 512
 _STRETCH = 3.0  # metres
+
+
+class Expected(NamedTuple):
+    """Two tables with a row a place and a column an AP."""
+
+    dbm: pd.DataFrame  # the mean reading when heard; NaN where it is never heard
+    chance: pd.DataFrame  # of being heard in one scan
 
 
 @dataclass(eq=False, kw_only=True)
@@ -70,6 +78,28 @@ class RadioMapLocator(Locator):
     def probability(self, survey: Survey) -> sparse.csr_array:
         """Scans by `cells_`: the chance that each scan was taken in each cell. Rows sum to 1."""
         return self._chances(self._match(self.prepare(survey)))
+
+    def expected(self, places: pd.DataFrame | None = None) -> Expected:
+        """What the map expects of each AP at `places` (x, y, floor, building), or at `cells_`."""
+        self._require_fitted()
+        rows, index = np.arange(len(self.cells_)), self.cells_.index
+        if places is not None:
+            index = places.index
+            places = geometry.to_metres(places, self.centre_) if self.degrees_ else places
+            rows = space.neighbours(
+                geometry.stacked(self.cells_), geometry.stacked(places, self.cells_), 1
+            )[1][:, 0]
+        carry = self.map_["interpolation"][rows]
+        chance, level = ((carry @ self.map_[name].T).toarray() for name in ("chance", "level"))
+        dbm = np.where(chance > 0.01, level + self.weakest_, np.nan)
+        return Expected(
+            *(pd.DataFrame(each, index, self.aps_) for each in (dbm, chance.clip(0, 1)))
+        )
+
+    @property
+    def noise_(self) -> pd.Series:
+        """For each AP, the standard deviation of one reading about the map, in dB."""
+        return pd.Series(np.sqrt(self.map_["variance"]), self.aps_, float, "noise")
 
     def evidence(self, survey: Survey) -> tuple[dict[str, Any], sparse.csr_array]:
         """For a tracker: a prepared survey's estimates and likelihoods, from one matching.
@@ -105,24 +135,38 @@ class RadioMapLocator(Locator):
 
         self.weakest_ = float(np.percentile(survey.readings["dbm"], constants.WEAKEST))
         raw = scans = Scans.of(survey, self.ap_index, self.weakest_)
+        visit, weights = self._visit_weights(survey)
+        scans = replace(scans, visit=visit)
         if "screening" not in self._without:
-            scans = screening.screened(raw, screening.takers(survey.scans), point, points)
-        self.map_ = vars(maps.draw(scans, point, layout, self._without))
+            scans = screening.screened(scans, screening.takers(survey.scans), point, points)
+        self.map_ = vars(maps.draw(scans, point, layout, self._without, weights))
 
-        self.settings_ = dict(self.settings or self._tune(survey, raw, scans, point, layout))
+        self.settings_ = dict(
+            self.settings or self._tune(survey, raw, scans, point, layout, weights)
+        )
+
+    def _visit_weights(self, survey: Survey) -> tuple[np.ndarray, np.ndarray]:
+        """Each scan's visit, and for each visit and AP the weight of its readings and silences."""
+        return np.zeros(len(survey), int), np.ones((1, len(survey.aps)))
 
     def _lay_out(self, points: np.ndarray) -> space.Layout:
         return space.Layout.around(points)
 
     def _tune(
-        self, survey: Survey, raw: Scans, scans: Scans, point: np.ndarray, layout: space.Layout
+        self,
+        survey: Survey,
+        raw: Scans,
+        scans: Scans,
+        point: np.ndarray,
+        layout: space.Layout,
+        weights: np.ndarray,
     ) -> dict[str, float]:
         generator, found, truth, gaps = np.random.default_rng(0), [], [], []
         needed = math.ceil(tuning.FOLDS * _TRIAL_POINTS / len(layout.points))
         folds = list(islice(splitting.splits(survey, folds=tuning.FOLDS), needed))
         for train, held in folds:
             asked = generator.permutation(held)[: _TRIALS // len(folds)]
-            radio = maps.draw(scans[train], point[train], layout, self._without)
+            radio = maps.draw(scans[train], point[train], layout, self._without, weights)
             found.append(vars(Matcher(radio, self._without).match(raw[asked])).values())
             truth.append(layout.points[point[asked]])
             gaps.append(space.gaps(layout.points[np.unique(point[train])], truth[-1]))

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from rtlslib.models.radiomap import constants, space
 from rtlslib.models.radiomap.scans import Scans, noise_left, refill
-from rtlslib.signals import averaging
+from rtlslib.signals import averaging, entry_rows
 
 # A point's own error, as a fraction of the signal's variance over a floor.
 _ROUGHNESSES = (0.02, 0.1, 0.3, 1.0)
@@ -36,13 +36,39 @@ class RadioMap:
 
 
 def draw(
-    scans: Scans, point: np.ndarray, layout: space.Layout, without: tuple[str, ...]
+    scans: Scans,
+    point: np.ndarray,
+    layout: space.Layout,
+    without: tuple[str, ...],
+    weights: np.ndarray,
 ) -> RadioMap:
     """The map of scans that were taken at `layout.points[point]`."""
     used, point = np.unique(point, return_inverse=True)
     points, count = layout.points[used], np.bincount(point, scans.count)
     mean = averaging(point, scans.count * scans.trust)
     share, total = mean @ scans.share, mean @ (scans.share * scans.level)
+    if (weights != 1).any():
+        counted = (
+            refill(scans.share, weights[scans.visit[entry_rows(scans.share)], scans.share.indices])
+            * scans.share
+        )
+        whole = mean @ weights[scans.visit]
+        share, total = (
+            (mean @ each).toarray() / np.maximum(whole, 1e-9)
+            for each in (counted, counted * scans.level)
+        )
+        patterns, pattern = np.unique(whole > 0, axis=1, return_inverse=True)
+        for number, known in enumerate(patterns.T):
+            if known.any() and not known.all():
+                carry = space.kriging(points[known], 0.1 * noise_left(count[known]), points[~known])
+                for table in (share, total):
+                    table[np.ix_(~known, pattern == number)] = (
+                        carry @ table[np.ix_(known, pattern == number)]
+                    )
+        share, total = (
+            sparse.csr_array(share.clip(0, 1) * (share > 0.05)),
+            sparse.csr_array(total * (share > 0.05)),
+        )
     heard, noise = _divide(total, share), noise_left(count)
 
     # Where an AP was seldom or never heard, its level is that of the surroundings.

@@ -19,6 +19,7 @@ class Scans:
     count: np.ndarray
     heading: np.ndarray  # a column for each harmonic; zeros where the heading is unknown
     trust: np.ndarray  # how much a map heeds each scan, against others from its point
+    visit: np.ndarray  # each scan's row in a table of weights
 
     @classmethod
     def of(cls, survey: Survey, aps: pd.Index, weakest: float) -> "Scans":
@@ -30,7 +31,8 @@ class Scans:
         count, degrees = survey.scans.reindex(columns=["count", "heading"]).to_numpy(float).T
         angle = np.radians(degrees)[:, None] * [1, 2]
         harmonics = np.nan_to_num(np.hstack([np.cos(angle), np.sin(angle)]))
-        return cls(level, share, np.nan_to_num(count, nan=1), harmonics, np.ones(len(survey)))
+        trust, visit = np.ones(len(survey)), np.zeros(len(survey), int)
+        return cls(level, share, np.nan_to_num(count, nan=1), harmonics, trust, visit)
 
     def __len__(self) -> int:
         return len(self.count)
