@@ -16,6 +16,7 @@ dependencies:
   - papermill
   - pillow
   - pooch
+  - psutil>=5.9
   - pyarrow
   - pydantic >=2.7
   - pyyaml

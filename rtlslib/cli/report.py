@@ -8,7 +8,11 @@ from rtlslib.cli import _options as options
 
 def arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("study", nargs="?", help="a YAML file, or mannheim, demo, ujiindoorloc, walks, benchmark")
+    add(
+        "study",
+        nargs="?",
+        help="a study or survey file, or mannheim, demo, ujiindoorloc, walks, benchmark",
+    )
     add("--train", metavar="FILE", help="your own survey")
     add("--test", metavar="FILE", help="scans to score on; without them, cross-validation")
     add("--out", metavar="DIR", help="default: reports/STUDY")
@@ -20,7 +24,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from rtlslib.io.datasets import MissingData
-    from rtlslib.report.runner import build_report
+    from rtlslib.report.build import build_report
     from rtlslib.report.study import load_study, survey_name
 
     given = options.given(args, "train", "test", "unheard", "access_points", "target")

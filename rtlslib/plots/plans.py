@@ -115,18 +115,17 @@ class FloorPlan:
         on_it = np.ones(len(table), bool)
         for name, label in {"floor": self.floor, "building": self.building}.items():
             if label is not None and name in table and table[name].notna().any():
-                spelt = _spelling([label, *table[name]])
+                spelt = geometry.spelling(pd.Series([label, *table[name]], dtype=object)).to_numpy()
                 on_it &= spelt[1:] == spelt[0]
         return on_it
 
 
-def _spelling(labels: list[Any]) -> np.ndarray:
-    return np.array([str(label).casefold().removesuffix(".0") for label in labels])
-
-
 def _in_words(place: dict[str, Any]) -> str:
     known = (name for name in ("building", "floor") if pd.notna(place.get(name)))
-    return ", ".join(f"{name} {place[name]}" for name in known) or "a scan of no floor"
+    return (
+        ", ".join(f"{name} {place[name]}".removesuffix(".0") for name in known)
+        or "a scan of no floor"
+    )
 
 
 def _size(path: Path) -> tuple[int, int]:

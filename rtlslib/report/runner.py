@@ -1,126 +1,151 @@
-"""Run what has changed, then replace the report."""
+"""Run the notebooks that have changed, each when those that it reads are done."""
 
 import json
+import os
 import re
 import sys
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from contextlib import ExitStack
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
+from typing import Any
 
-from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from rtlslib.errors import InputError, require
-from rtlslib.files import replacing
-from rtlslib.report.plan import Facts, Files, Task, plan
-from rtlslib.report.stitch import stitch
-from rtlslib.report.store import Store
+from rtlslib.report import imports
+from rtlslib.report.processes import Kernels
+from rtlslib.report.publish import keep_failed
+from rtlslib.report.runs import Run, file_names
+from rtlslib.report.store import Job, Outcome, Store, library_hash
 from rtlslib.report.study import Study
 
 
-class NotebookFailed(InputError):
-    pass
+class Runner(ExitStack):
+    """Runs notebooks for the report in `out`: `jobs` at once, or on the Dask cluster `scheduler`.
 
-
-def build_report(
-    study: Study, out: Path, jobs: int | None = None, scheduler: str | None = None
-) -> Path:
-    """Write report.html, results.csv and the executed notebooks to `out`, and return the first.
-
-    Nothing there is replaced until every notebook has run.
+    `modules` are the folders that they may import from. Leaving its `with` ends every kernel.
     """
-    store = Store(out / ".cache")
-    tasks, title = plan(study, partial(_facts, store))
-    with _lock(store.folder):
-        outputs = _run(tasks, store, out, jobs, scheduler)
-        checksums = {
-            name: store.digest(data)
-            for task in tasks
-            for name, data in task.inputs.items()
-            if name != "study.yaml"
-        }
-        chapters = [(task, outputs[task]["notebook.ipynb"]) for task in tasks]
-        files = {f"notebooks/{_file_name(task, tasks)}": data for task, data in chapters}
-        files["results.csv"] = outputs[tasks[-1]]["results.csv"]
-        files["report.html"] = stitch(title, study, chapters, checksums).encode()
-        _publish(files, out)
-        store.prune()
-    return out / "report.html"
 
+    def __init__(
+        self, out: Path, modules: list[Path], jobs: int | None = None, scheduler: str | None = None
+    ) -> None:
+        super().__init__()
+        self.out, self.store = out, Store(out / ".cache")
+        self._modules, self._jobs, self._scheduler = list(map(str, modules)), jobs, scheduler
+        self._kernels, self._read = Kernels(), cache(Path.read_bytes)
+        self._submit: Callable[..., Future[Outcome]] | None = None
+        self.callback(self._kernels.stop)
+        if not (scheduler or any(self.store.folder.glob("*.zip"))):  # so everything will run
+            self._kernels.warm_up()
 
-def _facts(store: Store, study: Study, inputs: Files) -> Facts:
-    key = store.key("facts", inputs)
-    if (stored := store.get(key)) is None:
-        from rtlslib.report.case import survey_facts
+    def remembered(self, compute: Callable[[Study], Any], study: Study) -> Any:
+        """What a function of the library makes of a study's data, as JSON values."""
+        key = self.store.key(compute.__name__, self._staged(study.basics(), "study.yaml"))
+        if (stored := self.store.get(key)) is None:
+            self.store.put(key, stored := {"facts.json": json.dumps(compute(study)).encode()})
+        return json.loads(stored["facts.json"])
 
-        store.put(key, stored := {"facts.json": json.dumps(survey_facts(study)).encode()})
-    return json.loads(stored["facts.json"])
+    def run(self, runs: list[Run]) -> dict[str, Outcome]:
+        """The outcome of each run, by the file name of its executed notebook."""
+        names = file_names(runs)
+        readers = Counter(need for run in runs for need in run.needs)
+        waiting = sorted(runs, key=lambda run: -readers[run])  # what others wait for goes first
+        done: dict[Run, Outcome] = {}
+        running: dict[Future[Outcome], tuple[Run, str]] = {}
+        executed = 0
+        with tqdm(total=len(runs), unit="notebook", disable=None) as progress:
+            while waiting or running:
+                ready = [run for run in waiting if all(need in done for need in run.needs)]
+                if not (ready or running):
+                    raise InputError(f"{waiting[0].name} reads notebooks that read it in turn")
+                for run in ready:
+                    waiting.remove(run)
+                    job, inputs = self._job(run, {names[n]: done[n].notebook for n in run.needs})
+                    key = self.store.key([job.parameters], inputs | {".source": job.source})
+                    if stored := self._stored(key):
+                        done[run] = stored
+                    else:
+                        running[self._executor()(job, inputs)] = run, key
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    run, key = running.pop(future)
+                    done[run] = self._store(key, self._outcome(future, run, names[run]))
+                    executed += 1
+                    progress.write(f"[{len(done)}/{len(runs)}] ran {run.name}", sys.stderr)
+                progress.update(len(done) - progress.n)
+        print(f"{executed} notebooks run, {len(runs) - executed} unchanged.", file=sys.stderr)
+        return {names[run]: done[run] for run in runs}
 
+    def _job(self, run: Run, needs: dict[str, bytes]) -> tuple[Job, dict[str, bytes]]:
+        source = self._read(run.notebook)
+        declared = _declared_parameters(source, run.notebook)
+        for name in run.parameters:
+            require(f"parameter of {run.notebook.name}", name, declared)
+        standard = {"study": run.study_file, "runs": list(needs), "out": "."}
+        parameters = {name: standard[name] for name in declared if name in standard}
+        job = Job(source, parameters | run.parameters, self.store.library, self._modules)
+        return job, self._staged(run.study, run.study_file) | needs
 
-def _lock(folder: Path) -> ExitStack:
-    lock, held = FileLock(folder / "lock"), ExitStack()
-    try:
-        held.enter_context(lock.acquire(timeout=0))
-    except Timeout:
-        print("Waiting for another run that writes to this folder.", file=sys.stderr)
-        held.enter_context(lock.acquire())
-    return held
+    def _staged(self, study: Study, name: str) -> dict[str, bytes]:
+        from rtlslib.report.staging import with_data  # slow to import, so after `warm_up`
 
+        return with_data(study, name, self._read)
 
-def _run(
-    tasks: list[Task], store: Store, out: Path, jobs: int | None, scheduler: str | None
-) -> dict[Task, Files]:
-    outputs: dict[Task, Files] = {}
-    waiting, executed = list(tasks), 0
-    running: dict[Future, tuple[Task, str]] = {}
-    with ExitStack() as stack:
-        progress = stack.enter_context(tqdm(total=len(tasks), unit="notebook", disable=None))
-
-        @cache
-        def executor() -> Callable[..., Future]:
+    def _executor(self) -> Callable[..., Future[Outcome]]:
+        if self._submit is None:
+            if not self._scheduler:
+                self._kernels.warm_up()
             from rtlslib.report import executors  # slow to import, and not needed if nothing runs
 
-            pool = executors.dask_cluster(scheduler) if scheduler else executors.local_pool(jobs)
-            return stack.enter_context(pool)
+            if self._scheduler:
+                self._submit = self.enter_context(executors.dask_cluster(self._scheduler))
+            else:
+                self._submit = self.enter_context(executors.local_pool(self._jobs, self._kernels))
+        return self._submit
 
-        while waiting or running:
-            for task in [task for task in waiting if all(need in outputs for need in task.needs)]:
-                waiting.remove(task)
-                source, parameters, inputs = _recipe(task, outputs)
-                key = store.key([store.digest(source), parameters], inputs)
-                if stored := store.get(key):
-                    outputs[task] = stored
-                    progress.update()
-                else:
-                    running[executor()(source, parameters, inputs, store.library)] = task, key
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                task, key = running.pop(future)
-                outputs[task] = _result(future, task, out / "failed" / _file_name(task, tasks))
-                store.put(key, outputs[task])
-                executed += 1
-                progress.update()
-                progress.write(f"[{len(outputs)}/{len(tasks)}] ran {task.name}", sys.stderr)
-    print(f"{executed} notebooks run, {len(tasks) - executed} unchanged.", file=sys.stderr)
-    return outputs
+    def _outcome(self, future: Future[Outcome], run: Run, name: str) -> Outcome:
+        try:
+            outcome = future.result()
+        except (CancelledError, Exception) as lost:  # the cluster went away, or lacks rtlslib
+            outcome = Outcome(error=f"{type(lost).__name__}: {lost}")
+        if outcome.error is None:
+            return outcome
+        message = f"{run.name} failed: {outcome.error}"
+        if outcome.notebook:
+            message += f"\nThe notebook is kept as {keep_failed(name, outcome.notebook, self.out)}."
+        raise InputError(message)
+
+    @property
+    def _search_path(self) -> list[str]:
+        """If this changes, the name of a module of the user's may mean another file."""
+        given = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+        return [*(str(Path(each).absolute()) for each in given if each), *self._modules]
+
+    def _store(self, key: str, outcome: Outcome) -> Outcome:
+        record = json.dumps([imports.dated(outcome.imports), self._search_path]).encode()
+        self.store.put(key, {"notebook.ipynb": outcome.notebook, "imports.json": record})
+        return outcome
+
+    def _stored(self, key: str) -> Outcome | None:
+        if (stored := self.store.get(key)) is None:
+            return None
+        stamps, search_path = json.loads(stored["imports.json"])
+        moved = imports.own_files(stamps) and search_path != self._search_path
+        valid = not moved and imports.unchanged(stamps)
+        return Outcome(stored["notebook.ipynb"], imports=stamps) if valid else None
 
 
-def _recipe(task: Task, outputs: dict[Task, Files]) -> tuple[bytes, dict, Files]:
-    """A task's source, parameters and inputs. Standard parameters go where they are declared."""
-    source = task.notebook.read_bytes()
-    declared = _declared_parameters(source, task.notebook)
-    standard = {"study": "study.yaml", "results": "results", "out": "out"}
-    for name in task.parameters:
-        require(f"parameter of {task.notebook.name}", name, declared)
-    parameters = {name: standard[name] for name in declared if name in standard} | task.parameters
-    earlier = {
-        f"results/{number:04}/{name}": data
-        for number, need in enumerate(task.needs)
-        for name, data in outputs[need].items()
-        if name != "notebook.ipynb" and (name.endswith(".json") or "results" in declared)
-    }
-    return source, parameters, task.inputs | earlier
+def run_once(notebook: Path, parameters: dict[str, Any], inputs: dict[str, bytes]) -> bytes:
+    """A notebook, executed among these files."""
+    from rtlslib.report.executors import local_pool
+
+    with local_pool(1, Kernels()) as submit:
+        outcome = submit(Job(notebook.read_bytes(), parameters, library_hash()), inputs).result()
+    if outcome.error:
+        raise InputError(f"{notebook.name} failed: {outcome.error}")
+    return outcome.notebook
 
 
 def _declared_parameters(source: bytes, path: Path) -> list[str]:
@@ -130,45 +155,3 @@ def _declared_parameters(source: bytes, path: Path) -> list[str]:
         raise InputError(f"{path}: is not a notebook") from None
     code = ("".join(c["source"]) for c in cells if "parameters" in c["metadata"].get("tags", []))
     return re.findall(r"^(\w+)\s*[=:]", "\n".join(code), re.M)
-
-
-def _result(future: Future, task: Task, keep_at: Path) -> Files:
-    try:
-        files, error = future.result()
-    except (CancelledError, Exception) as lost:  # the cluster went away, or cannot import rtlslib
-        files, error = {}, f"{type(lost).__name__}: {lost}"
-    if error is None:
-        return files
-    message = f"{task.name} failed: {error}"
-    if "notebook.ipynb" in files:
-        with replacing(keep_at) as file:
-            file.write(files["notebook.ipynb"])
-        message += f"\nThe notebook is kept as {keep_at}."
-    raise NotebookFailed(message)
-
-
-def _file_name(task: Task, tasks: list[Task]) -> str:
-    def stem(task: Task) -> str:
-        return re.sub(r"[^a-z0-9_]+", "-", f"{task.notebook.stem} {task.label}".lower())[:90].strip(
-            "-"
-        )
-
-    namesakes = [other for other in tasks[: tasks.index(task)] if stem(other) == stem(task)]
-    return stem(task) + (f"~{len(namesakes) + 1}" if namesakes else "") + ".ipynb"
-
-
-def _publish(files: Files, out: Path) -> None:
-    """Write every changed file as a draft first, so a full disk cannot leave half a report."""
-    listing = out / ".cache" / "published.json"
-    before = json.loads(listing.read_bytes()) if listing.exists() else []
-    with ExitStack() as drafts:
-        drafts.enter_context(replacing(listing)).write(json.dumps(list(files)).encode())
-        for name, data in files.items():
-            if not (out / name).exists() or (out / name).read_bytes() != data:
-                draft = drafts.enter_context(replacing(out / name))
-                draft.write(data)
-                draft.flush()
-    for name in {Path(name).name for name in before if name not in files}:
-        (out / "notebooks" / name).unlink(missing_ok=True)
-    for name in files:
-        (out / "failed" / Path(name).name).unlink(missing_ok=True)

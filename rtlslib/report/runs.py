@@ -1,5 +1,7 @@
 """One run of one notebook: what the plan asks for and the runner carries out."""
 
+import re
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -26,3 +28,13 @@ class Run:
     def name(self) -> str:
         """For messages."""
         return f"{self.notebook.name} ({self.label})" if self.label else self.notebook.name
+
+
+def file_names(runs: list[Run]) -> dict[Run, str]:
+    """A name for each executed notebook, from its source's and its label."""
+    names, seen = {}, Counter[str]()
+    for run in runs:
+        stem = re.sub(r"\W+", "-", f"{run.notebook.stem} {run.label}".lower())[:70].strip("-")
+        seen[stem] += 1
+        names[run] = f"{stem}~{seen[stem]}.ipynb" if seen[stem] > 1 else f"{stem}.ipynb"
+    return names

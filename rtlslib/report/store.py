@@ -2,9 +2,12 @@
 
 import hashlib
 import json
+import re
 import sys
 import zipfile
 import zlib
+from dataclasses import dataclass, field
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,7 +17,28 @@ from rtlslib.files import PACKAGE, replacing
 PACKAGES = ("numpy", "pandas", "scipy", "scikit-learn", "pyarrow", "matplotlib", "seaborn")
 
 
+@dataclass
+class Job:
+    """A notebook's source and parameters, and the code that it is to run on."""
+
+    source: bytes
+    parameters: dict[str, Any]
+    library: str  # `library_hash` when the run started
+    modules: list[str] = field(default_factory=list)  # folders that it may import from
+
+
+@dataclass
+class Outcome:
+    """The executed notebook, the error if a cell failed, and the stamps of what it imported."""
+
+    notebook: bytes = b""
+    error: str | None = None
+    imports: dict[str, str] = field(default_factory=dict)
+
+
+@cache
 def versions() -> dict[str, str]:
+    """Of Python and the packages that results depend on."""
     python = {"Python": "{}.{}".format(*sys.version_info)}
     return python | {name: version(name) for name in (*PACKAGES, "papermill")}
 
@@ -28,23 +52,22 @@ def library_hash() -> str:
 
 
 class Store:
+    """A folder of zip files, which may hold the user's own files as well."""
+
     def __init__(self, folder: Path) -> None:
         self.folder, self.library = folder, library_hash()
         self._used: set[str] = set()
-        self._digests: dict[bytes, str] = {}
-
-    def digest(self, data: bytes) -> str:
-        if data not in self._digests:
-            self._digests[data] = hashlib.sha256(data).hexdigest()
-        return self._digests[data]
+        self._digest = cache(lambda data: hashlib.sha256(data).hexdigest())
 
     def key(self, recipe: Any, inputs: dict[str, bytes]) -> str:
-        contents = {name: self.digest(data) for name, data in inputs.items()}
-        key = self.digest(json.dumps([self.library, recipe, contents], sort_keys=True).encode())
-        self._used.add(f"{key}.zip")
+        """Names the result of a recipe (JSON values) on these files."""
+        contents = {name: self._digest(data) for name, data in inputs.items()}
+        key = self._digest(json.dumps([self.library, recipe, contents], sort_keys=True).encode())
+        self._used.add(key)
         return key
 
     def get(self, key: str) -> dict[str, bytes] | None:
+        """The stored files, by name."""
         try:
             with zipfile.ZipFile(self.folder / f"{key}.zip") as archive:
                 return {name: archive.read(name) for name in archive.namelist()}
@@ -52,6 +75,7 @@ class Store:
             return None  # a damaged entry is computed again
 
     def put(self, key: str, files: dict[str, bytes]) -> None:
+        """Store files, by name."""
         with replacing(self.folder / f"{key}.zip") as file, zipfile.ZipFile(file, "w") as archive:
             for name, data in files.items():
                 archive.writestr(name, data)
@@ -59,5 +83,6 @@ class Store:
     def prune(self) -> None:
         """Drop the results that this run did not ask for."""
         for path in self.folder.glob("*.zip"):
-            if path.name not in self._used:
+            unused = re.fullmatch("[0-9a-f]{64}", path.stem) and path.stem not in self._used
+            if unused and {"notebook.ipynb", "facts.json"} & set(self.get(path.stem) or ()):
                 path.unlink()

@@ -5,7 +5,6 @@ import re
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -48,10 +47,11 @@ class _Section(BaseModel):
     @classmethod
     def _known_keys(cls, values: Any) -> Any:
         values = values or {}
+        keys = [key for key, field in cls.model_fields.items() if not field.exclude]
         if not isinstance(values, dict):
-            raise InputError(f"expected keys with values: {', '.join(list(cls.model_fields)[:6])}")
+            raise InputError(f"expected keys with values: {', '.join(keys[:6])}")
         for key in values:
-            require("key", key, cls.model_fields)
+            require("key", key, keys)
         return {key: value for key, value in values.items() if value not in ("", "null", "~")}
 
 
@@ -146,6 +146,10 @@ class Study(Source):
     notebooks: list[Path] = []
     references: list[str] = []
 
+    # No keys of the file: `load_study` sets them.
+    file: Path | None = Field(default=None, exclude=True)
+    fetched: tuple[str, ...] = Field(default=(), exclude=True)  # the keys that `dataset` filled
+
     @field_validator("methods", mode="before")
     @classmethod
     def _methods(cls, given: Any) -> dict[str, Any]:
@@ -212,7 +216,9 @@ class Study(Source):
         found = {}
         for name, source in self.benchmark.items():
             try:
-                found[name] = self.model_copy(update=dict(source) | {"benchmark": {}})._fetched()
+                found[name] = self.model_copy(
+                    update=dict(source) | {"benchmark": {}}
+                )._with_public_files()
             except datasets.MissingData as missing:
                 print(f"Leaving out {name}. {missing}", file=sys.stderr)
         if not found:
@@ -272,27 +278,25 @@ class Study(Source):
         self.with_files(lambda _, path: found.append(path))
         return list(dict.fromkeys(found))
 
-    def _fetched(self) -> Self:
+    @property
+    def folder(self) -> Path:
+        """Where its file is, or else the working folder."""
+        return (self.file.parent if self.file else Path()).resolve()
+
+    @property
+    def has_own_methods(self) -> bool:
+        """Whether it names a class, which may be in a module beside the study file."""
+        return any("." in own["method"] for own in self.methods.values())
+
+    def _with_public_files(self) -> Self:
         if not self.dataset or self.train:
             return self
-        dataset = datasets.DATASETS[self.dataset]
-        self.train = datasets.fetch(dataset.train)
-        if dataset.test and not self.test:
-            self.test = datasets.fetch(dataset.test)
-        if dataset.access_points and not self.access_points:
-            with suppress(datasets.MissingData):
-                self.access_points = datasets.fetch(dataset.access_points)
+        for key in ("train", "test", "access_points"):
+            if (name := getattr(datasets.DATASETS[self.dataset], key)) and not getattr(self, key):
+                with suppress(*[datasets.MissingData] if key == "access_points" else []):
+                    setattr(self, key, datasets.fetch(name))
+                    self.fetched = (*self.fetched, key)
         return self
-
-    @property
-    def sweep_points(self) -> list[dict[str, Any]]:
-        return [
-            dict(zip(self.sweep, point, strict=True)) for point in product(*self.sweep.values())
-        ]
-
-    @property
-    def files(self) -> dict[str, Path]:
-        return {key: path for key in FILE_KEYS if (path := getattr(self, key))}
 
 
 def _named(given: Any, key: str, name_of: Callable[[str], str]) -> dict[str, Any]:
@@ -336,7 +340,8 @@ def load_study(name: str | Path | None, **overrides: Any) -> Study:
     >>> [variant.label for variant in load_study("demo", methods=["knn"]).variants()]
     ['stronger MAC, knn', 'weaker MAC, knn', 'both, knn']
     """
-    folder, values = _find(name) if name else (Path(), {})
+    path, values = _find(name) if name else (None, {})
+    folder = path.parent if path else Path()
     if "train" in overrides:
         values |= {"dataset": None, "simulated": False}
     with about(name or "the options"):
@@ -345,34 +350,35 @@ def load_study(name: str | Path | None, **overrides: Any) -> Study:
         except ValidationError as invalid:
             raise InputError(_cause(invalid)) from None
         study = study.with_files(lambda key, file: _locate(file, key not in overrides and folder))
+        study.file = path
         study.chapters = study.chapters and _locate(study.chapters, folder)
         study.notebooks = [_locate(file, folder, NOTEBOOKS) for file in study.notebooks]
         study.only = [Path(chapter).stem for chapter in study.only]
         for chapter in study.only:
             require("chapter", chapter, sorted(n.stem for n in study.notebook("").glob("*.ipynb")))
         study.plans()
-        _check_methods(study, folder)
-    return study._fetched()
+        _check_methods(study)
+    return study._with_public_files()
 
 
-def _find(name: str | Path) -> tuple[Path, dict[str, Any]]:
-    """The folder that a study's paths count from, and its keys."""
+def _find(name: str | Path) -> tuple[Path | None, dict[str, Any]]:
+    """A study's file, if it has one, and its keys."""
     built_in = {path.stem: path for path in BUILT_IN.glob("*.yaml")}
     path = built_in.get(str(name), Path(name).expanduser())
     if name in datasets.DATASETS and not path.is_file():
-        return Path(), {"dataset": name}
+        return None, {"dataset": name}
     if not path.exists():
         if path.suffix:
             raise InputError(f"{name}: no such file")
         raise unknown("study", name, sorted({*built_in, *datasets.DATASETS}))
     path = path / "study.yaml" if (path / "study.yaml").is_file() else path
     if path.suffix.lower() in (".yaml", ".yml"):
-        return path.parent, read_keys(path)
+        return path, read_keys(path)
     if path.suffix.lower() == ".json":  # a study, or FIND3's scans
         with suppress(InputError):
             if (values := read_keys(path)).keys() & Study.model_fields.keys():
-                return path.parent, values
-    return Path(), {"train": path}
+                return path, values
+    return None, {"train": path}
 
 
 def _locate(file: Path, folder: Path | Literal[False], packaged: Path = BUILT_IN) -> Path:
@@ -386,10 +392,9 @@ def _locate(file: Path, folder: Path | Literal[False], packaged: Path = BUILT_IN
     raise InputError(f"{own}: no such file")
 
 
-def _check_methods(study: Study, folder: Path) -> None:
-    own_code = any("." in own["method"] for own in study.methods.values())
-    if own_code and (place := str(folder.resolve())) not in sys.path:
-        sys.path.append(place)
+def _check_methods(study: Study) -> None:
+    if study.has_own_methods and str(study.folder) not in sys.path:
+        sys.path.append(str(study.folder))
     if study.methods or study.sweep:
         variants.check(study.methods or _USUAL_METHODS, study.sweep)
     if not any(own["method"] == "knn" for own in (study.methods or _USUAL_METHODS).values()):

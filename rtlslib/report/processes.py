@@ -1,0 +1,95 @@
+"""Starting and ending the kernels' processes."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from rtlslib.report import launcher
+
+# One thread a kernel: kernels run side by side, and sums then do not depend on the core count.
+_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
+WARM = ("matplotlib.pyplot", "rtlslib.report.case", "rtlslib.report.show", "rtlslib.report.trials")
+_FORKS = sys.platform == "linux"  # macOS's system libraries do not survive a fork
+
+
+class _Forked(psutil.Process):
+    """Enough of `Popen` for jupyter_client to watch and end a kernel that is not our child."""
+
+    stdin = stdout = stderr = None
+
+    def poll(self) -> int | None:
+        with suppress(psutil.NoSuchProcess):
+            if self.is_running() and self.status() != psutil.STATUS_ZOMBIE:
+                return None
+        return 0
+
+    def wait(self, timeout: float | None = None) -> int:
+        return 0  # asked only once `poll` has said that it ended
+
+    def send_signal(self, sig: int) -> None:
+        with suppress(psutil.NoSuchProcess):
+            super().send_signal(sig)
+
+    def kill(self) -> None:
+        with suppress(psutil.NoSuchProcess):
+            super().kill()
+
+
+class Kernels:
+    """Kernels of the interpreter that rtls runs in, whichever the machine has installed."""
+
+    def __init__(self) -> None:
+        self._processes: list[Any] = []
+        self._warm: subprocess.Popen | None = None
+        self._lock, self._stopped = threading.RLock(), False
+
+    def warm_up(self) -> None:
+        """Begin importing the libraries now, so that the first kernel need not wait for that."""
+        with self._lock:
+            if _FORKS and (self._warm is None or self._warm.poll() is not None):
+                self._warm = self._launch(None, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+
+    def start(self, folder: Path, connection: str, modules: list[str]) -> Any:
+        """A kernel's process. It works in `folder`, and can import from the folders `modules`."""
+        request = {"folder": str(folder), "connection": connection, "modules": modules}
+        with self._lock:
+            if not _FORKS:
+                return self._launch(request | {"environment": {}})
+            self.warm_up()
+            assert self._warm and self._warm.stdin and self._warm.stdout
+            line = json.dumps(request | {"environment": _environment()})
+            print(line, file=self._warm.stdin, flush=True)
+            if not (pid := self._warm.stdout.readline()):
+                raise RuntimeError("no kernel could be started")
+            return self._watched(_Forked(int(pid)))
+
+    def _launch(self, request: dict | None, **pipes: Any) -> subprocess.Popen:
+        orders = json.dumps([[str(Path(each).absolute()) for each in sys.path], request, WARM])
+        command = [sys.executable, "-P", "-Xfrozen_modules=off", launcher.__file__, orders]
+        options: dict[str, Any] = {"env": _environment(), "text": True, "start_new_session": True}
+        return self._watched(subprocess.Popen(command, **options | pipes))
+
+    def _watched(self, process: Any) -> Any:
+        self._processes = [*(each for each in self._processes if each.poll() is None), process]
+        if self._stopped:
+            process.kill()
+        return process
+
+    def stop(self) -> None:
+        """End them all at once."""
+        self._stopped = True
+        for process in reversed(self._processes):
+            process.kill()
+            process.wait()
+
+
+def _environment() -> dict[str, str]:
+    inline = {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}
+    return {**os.environ, **dict.fromkeys(_THREADS, "1"), **inline}
