@@ -146,16 +146,16 @@ class Survey:
         Points that are near at the survey's own scale are one position.
         """
         placed = ~np.isnan(self.xy).any(axis=1)
-        floors = [self.scans[name].array for name in ("building", "floor") if self.has(name)]
+        floors = [self.scans[name].values for name in ("building", "floor") if self.has(name)]
         ids = np.full(len(self), -1)
         if placed.any():
             point = _combinations([key[placed] for key in (*floors, *self.xy.T)])
             first = np.flatnonzero(placed)[np.unique(point, return_index=True)[1]]
             ids[placed] = geometry.near_groups(self._stacked(first), self.metre / 2)[point]
         if self.has("room"):
-            named, keys = self.scans["room"].notna().to_numpy(), [*floors, self.scans["room"].array]
+            named, keys = self.scans["room"].notna().to_numpy(), [*floors, self.scans["room"].values]
         else:
-            named, keys = np.all([~key.isna() for key in floors], axis=0) & ~placed.any(), floors
+            named, keys = np.all([pd.notna(key) for key in floors], axis=0) & ~placed.any(), floors
         if keys and (rows := named & ~placed).any():
             ids[rows] = ids.max() + 1 + _combinations([key[rows] for key in keys])
         return ids

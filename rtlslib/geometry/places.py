@@ -54,9 +54,17 @@ def near_groups(points: np.ndarray, reach: float) -> np.ndarray:
     while (gaps < reach).any():
         group = _clumps(points, reach)
         if reach * _CLOSER < spacing(points[np.unique(group, return_index=True)[1]]):
-            return group
+            return _in_order(points, group)
         reach /= 1.5
     return np.arange(len(points))
+
+
+def _in_order(points: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """Groups numbered by floor, x and y as if nothing wobbled, so that folds fall the same way."""
+    grouped = pd.DataFrame(points, columns=["x", "y", "z"]).groupby(group)
+    means, wobble = grouped.mean(), (grouped.max() - grouped.min())["x"].max()
+    column = (means["x"].sort_values().diff() > wobble).cumsum().sort_index()
+    return np.lexsort((means["y"], column, means["z"])).argsort()[group]
 
 
 def _clumps(points: np.ndarray, reach: float) -> np.ndarray:

@@ -117,9 +117,13 @@ class Locator(Estimator):
         survey = without_ad_hoc(survey)
         return survey.drop(self.dropped_) if self.dropped_ else survey
 
-    @cached_property
+    @property
     def ap_index(self) -> pd.Index:
         """`aps_`, for looking names up."""
+        return self._ap_index
+
+    @cached_property
+    def _ap_index(self) -> pd.Index:
         return pd.Index(self.aps_)
 
     def hears_known(self, survey: Survey) -> np.ndarray:

@@ -33,11 +33,11 @@ class Estimator:
         """An unfitted copy, with some parameters changed."""
         return type(self)(**self.get_params(deep=False)).set_params(**changes)
 
-    def score(self, signals: Any, xy: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² of the coordinates, as for any regressor; `rtlslib.score` has the field's scores."""
         from sklearn.metrics import r2_score
 
-        return r2_score(xy, self.predict(signals), sample_weight=sample_weight)
+        return r2_score(y, self.predict(X), sample_weight=sample_weight)
 
     def predict(self, signals: Any) -> Any:
         raise NotImplementedError
@@ -46,11 +46,8 @@ class Estimator:
         """Clear cached properties, which may rest on other parameters or an earlier fit."""
         for name in list(vars(self)):
             learnt = name.endswith("_") and not name.startswith("_")
-            if (
-                isinstance(getattr(type(self), name, None), cached_property)
-                or fitted_too
-                and learnt
-            ):
+            cached = isinstance(getattr(type(self), name, None), cached_property)
+            if cached or (fitted_too and learnt):
                 delattr(self, name)
 
     def _require_fitted(self) -> None:

@@ -30,7 +30,7 @@ class RegressorLocator(Locator):
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The locator's parameters and, if `deep`, the regressor's as `regressor__NAME`."""
-        inner = _params(self.regressor) if deep and self.regressor is not None else {}
+        inner = _params(self.regressor) if deep else {}
         return super().get_params() | {f"regressor__{name}": inner[name] for name in inner}
 
     def set_params(self, **params: Any) -> Self:
@@ -95,4 +95,6 @@ class RegressorLocator(Locator):
 
 
 def _params(regressor: Any) -> dict[str, Any]:
-    return regressor.get_params() if hasattr(regressor, "get_params") else vars(regressor)
+    if hasattr(regressor, "get_params"):
+        return regressor.get_params()
+    return getattr(regressor, "__dict__", {})

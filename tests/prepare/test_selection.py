@@ -104,3 +104,20 @@ def test_a_lonely_point_is_a_thin_spot():
     places = summaries.positions(SURVEY)
     places.loc[0, "x"] = -40
     assert thin_spots(places).to_dict() == {0: "far from other points"}
+
+
+@pytest.mark.parametrize(("bands_known", "least"), [(True, 4), (False, 3)])
+def test_the_two_bands_of_a_router_are_twins(bands_known, least):
+    building = Building()
+    survey = replace(building.survey(spacing=2, scans=2, headings=1), access_points=None)
+    parts, sites = [survey.readings.astype({"ap": "str"})], building.access_points.iloc[2:6]
+    shadows = 3 * building.smooth_field(survey.xy, 4, 3.0, stream=9)  # 5 GHz meets other walls
+    for (mac, site), shadow in zip(sites.iterrows(), shadows.T, strict=True):
+        metres = np.hypot(*(survey.xy - site[["x", "y"]].to_numpy(float)).T)
+        dbm = -46 - 15 * np.log10(metres**2 + 1) + shadow
+        band = {"scan": range(len(survey)), "ap": mac[:-1] + "4", "dbm": dbm, "frequency": 5180.0}
+        parts.append(pd.DataFrame(band)[dbm > -88])
+    readings = pd.concat(parts) if bands_known else pd.concat(parts).drop(columns="frequency")
+    twins = find_twins(replace(survey, readings=readings))
+    assert all(mac[:-1] == router[:-1] for mac, router in twins.items())
+    assert sum(mac.endswith("4") for mac in (*twins, *twins.values())) >= least
