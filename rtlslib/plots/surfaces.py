@@ -3,21 +3,22 @@
 import numpy as np
 import pandas as pd
 
+_FEWEST_POINTS = 6  # a plane through the four fifths that a fold keeps
 _MOST_POINTS = 300  # a spline's cost grows with the cube of this
-_PIXELS = 160
+_PIXELS = 120
 
 
 def signal_surface(means: pd.DataFrame) -> tuple[np.ndarray, tuple[float, float, float, float]]:
     """A thin-plate spline through x, y and dbm, and its extent; NaN away from the points.
 
-    Five-fold cross-validation chooses the smoothing.
+    Five-fold cross-validation chooses the smoothing. Of very few points, the nearest is shown.
     """
-    from scipy.interpolate import RBFInterpolator
+    from scipy.interpolate import NearestNDInterpolator, RBFInterpolator
     from scipy.spatial import KDTree
 
     tree = KDTree(everywhere := means[["x", "y"]].to_numpy())
-    size = np.ptp(everywhere, axis=0).max()
-    reach = max(np.median(tree.query(everywhere, [2])[0]), size / 22)
+    size = np.ptp(everywhere, axis=0).max() or 1
+    reach = np.clip(np.median(tree.query(everywhere, [2])[0]), size / 22, size / 4)
     sample = means.sample(min(len(means), _MOST_POINTS), random_state=0)
     # A trace of jitter keeps the fit solvable where all points lie along one corridor.
     jitter = np.random.default_rng(0).normal(0, 1e-3, (len(sample), 2))
@@ -36,9 +37,11 @@ def signal_surface(means: pd.DataFrame) -> tuple[np.ndarray, tuple[float, float,
             ((fit(points[fold == f]) - dbm[fold == f]) ** 2).sum() for f, fit in enumerate(splines)
         )
 
-    spline = RBFInterpolator(
-        points, dbm, smoothing=min((0.1, 1, 10, 100, 1000), key=held_out_error)
-    )
+    if len(sample) < _FEWEST_POINTS:
+        spline = NearestNDInterpolator(points, dbm)
+    else:
+        smoothing = min((0.1, 1, 10, 100, 1000), key=held_out_error)
+        spline = RBFInterpolator(points, dbm, smoothing=smoothing)
     low, high = tree.mins - reach, tree.maxes + reach
     xs, ys = (np.arange(a, b, (size + 2 * reach) / _PIXELS) for a, b in zip(low, high, strict=True))
     grid = np.stack(np.meshgrid(xs, ys), axis=-1)

@@ -1,79 +1,109 @@
 """A study's data, read and cleaned: where every notebook starts."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from IPython import get_ipython
 
-from rtlslib import macs, validation
-from rtlslib.errors import InputError, require
+from rtlslib import __version__, macs, validation
+from rtlslib.errors import InputError, about
+from rtlslib.files import sha256
 from rtlslib.io import datasets
-from rtlslib.io.readers import read_survey
+from rtlslib.io.readers import read_survey, survey_files
 from rtlslib.prepare.cleaning import readings_per_ap, without_ad_hoc
 from rtlslib.prepare.twins import find_twins
-from rtlslib.report.study import Configuration, Study, load_study
+from rtlslib.report import modeling, sections, trials
+from rtlslib.report.comparison import EVERY_AP
+from rtlslib.report.show import count, text
+from rtlslib.report.store import versions
+from rtlslib.report.study import FILE_KEYS, Configuration, Study, load_study
+from rtlslib.report.trials import Trial
 from rtlslib.survey import Survey
 from rtlslib.validation import Folds
 
-EVERY_AP = "every AP heard"  # the configuration that ignores a study's `most_heard`
+if TYPE_CHECKING:
+    from rtlslib.plots.plans import FloorPlan
+
 MOST_QUERIES = 2000  # held-out scans that a report scores; plenty to rank methods by
+_VALIDATION = {"group_by", "folds", "repeats", "seed", "average"}
 
 
 @dataclass
 class Case:
-    """`raw_train` and `raw_test` are as read. All else is cleaned, labelled and in metres."""
+    """A study with its surveys. `raw_train` and `raw_test` are as read; all else is cleaned.
+
+    With `every_ap`, the surveys keep the APs that the study's `most_heard` would trim.
+    """
 
     study: Study
     raw_train: Survey
     raw_test: Survey | None
+    every_ap: bool = False
 
     @property
     def name(self) -> str:
+        """What to call the survey."""
         if self.study.dataset:
             return datasets.DATASETS[self.study.dataset].title
         return self.study.train.name if self.study.train else "a simulated building"
 
     @property
-    def note(self) -> str | None:
-        return datasets.DATASETS[self.study.dataset].note if self.study.dataset else None
+    def unit(self) -> str:
+        """Of every length; degrees have become metres."""
+        return self.raw_train.unit
+
+    @cached_property
+    def plans(self) -> "list[FloorPlan]":
+        """The floor plans to draw under maps."""
+        return self.study.plans(self.raw_train)
 
     @cached_property
     def aps(self) -> list[str]:
-        """The APs that the study uses, most heard first."""
-        return list(readings_per_ap(without_ad_hoc(self.raw_train)).index[: self.study.most_heard])
+        """The APs of `train`, most heard first."""
+        heard = readings_per_ap(without_ad_hoc(self.raw_train)).index
+        return list(heard if self.every_ap else heard[: self.study.most_heard])
 
     @cached_property
     def train(self) -> Survey:
+        """The labelled training scans."""
         survey = self._clean(self.raw_train)
         return survey if (survey.position_ids >= 0).all() else survey.take(survey.position_ids >= 0)
 
     @cached_property
     def test(self) -> Survey | None:
+        """The test scans, if there are any."""
         return None if self.raw_test is None else self._clean(self.raw_test)
 
     def _clean(self, survey: Survey) -> Survey:
         survey = without_ad_hoc(survey).in_metres(self.raw_train.centre)
-        return survey.keep(self.aps) if self.study.most_heard else survey
+        return survey.keep(self.aps) if self.study.most_heard and not self.every_ap else survey
 
     @cached_property
     def queries(self) -> Survey | None:
         """The test set as it is put to a model."""
-        if self.test is None:
-            return None
-        return validation.as_queries(self.test, self.train, self.study.average)
+        return self.test and validation.as_queries(self.test, self.train, self.features["averaged"])
+
+    @cached_property
+    def single_scans(self) -> Survey:
+        """A sample of the labelled test scans, never averaged."""
+        assert self.test is not None
+        rows = np.random.default_rng(0).permutation(np.flatnonzero(self.test.position_ids >= 0))
+        return self.test.take(np.sort(rows[:MOST_QUERIES]))
 
     @cached_property
     def folds(self) -> Folds:
-        study = self.study
-        if study.fold_file:
+        """The folds on which every model of the study is cross-validated."""
+        if file := self.study.fold_file:
             try:
-                return Folds.from_table(self.train, pd.read_csv(study.fold_file))
+                return Folds.from_table(self.train, pd.read_csv(file))
             except (KeyError, ValueError) as error:
-                raise InputError(f"{study.fold_file}: expected x, y and fold ({error})") from None
-        options = study.model_dump(include={"group_by", "folds", "repeats", "seed", "average"})
+                raise InputError(f"{file}: expected x, y and fold ({error})") from None
+        options = self.study.model_dump(include=_VALIDATION)
         return Folds.draw(self.train, **options, most=MOST_QUERIES)
 
     @property
@@ -81,15 +111,10 @@ class Case:
         """The scans behind the headline figures: the test set's, or else the held-out ones."""
         return self.folds.queries if self.queries is None else self.queries
 
-    @property
-    def with_every_ap(self) -> "Case":
-        """The same case before its trimming to the most heard APs."""
-        return self.with_options(most_heard=None) if self.study.most_heard else self
-
     def with_options(self, test: bool = True, **changes: Any) -> "Case":
         """The same data under a changed study, perhaps without its test set."""
         study = self.study.model_copy(update=changes)
-        return Case(study, self.raw_train, self.raw_test if test else None)
+        return replace(self, study=study, raw_test=self.raw_test if test else None)
 
     @cached_property
     def short(self) -> dict[str, str]:
@@ -98,95 +123,189 @@ class Case:
 
     @cached_property
     def twins(self) -> dict[str, str]:
+        """Each MAC that repeats a stronger one's router, with that stronger MAC."""
         return find_twins(self.train)
 
     @cached_property
     def featured(self) -> list[str]:
-        """The APs that figures show one by one: all of a few, or else six different routers."""
-        if len(self.aps) <= 8:
-            return self.aps
-        sites = self.train.access_points
-        distinct = [ap for ap in self.aps if ap not in self.twins]
-        return sorted(distinct, key=lambda ap: sites is None or ap not in sites.index)[:6]
+        """The APs that figures show one by one: all of a few, or else eight different routers."""
+        aps, sites = self.aps[: self.study.most_heard], self.train.access_points
+        distinct = aps if len(aps) <= 8 else [ap for ap in aps if ap not in self.twins]
+        shown = sorted(distinct, key=lambda ap: sites is None or ap not in sites.index)
+        asked = [self.train.resolve(suffix) for suffix in self.study.explore.compare]
+        return list(dict.fromkeys([*asked, *shown]))[:8]
 
-    @property
-    def power(self) -> int:
-        """The power of the errors whose mean decides between models."""
-        return 2 if self.study.criterion == "sse" and self.train.has("x") else 1
+    def shortened(self, survey: Survey) -> Survey:
+        """A survey whose APs go by their `short` names, for figures and tables."""
+        names = survey.readings["ap"].cat.rename_categories(self.short)
+        sites = None if survey.access_points is None else survey.access_points.rename(self.short)
+        return replace(survey, readings=survey.readings.assign(ap=names), access_points=sites)
 
-    @property
-    def everything(self) -> str:
-        """What to call the configuration that leaves out none of the study's APs."""
-        return f"{len(self.aps)} most heard APs" if self.study.most_heard else "all APs"
+    @cached_property
+    def spots(self) -> list[int]:
+        """Two positions to look at closely: the study's own, or those with the most readings."""
+        train = self.train
+        heard = np.bincount(train.position_ids, train.keep(self.featured).heard)
+        nearest = (np.nanargmin(np.hypot(*(train.xy - xy).T)) for xy in self.study.explore.points)
+        return [*train.position_ids[list(nearest)], *np.argsort(-heard, kind="stable")][:2]
 
     @cached_property
     def configurations(self) -> dict[str, Configuration]:
         """The study's own, or else all APs, the selected ones, and one MAC for each router."""
-        if self.study.configurations:
-            return self.study.configurations
-        usual = {"all APs": Configuration(), "selected APs": Configuration(select="all")}
-        return usual | (
-            {"one MAC per router": Configuration(select="routers")} if self.twins else {}
-        )
+        found = dict(self.study.configurations)
+        if not found:
+            found = {"all APs": Configuration(), "selected APs": Configuration(select="all")}
+            found |= {"one MAC per router": Configuration(select="routers")} if self.twins else {}
+        return found | ({EVERY_AP: Configuration()} if self.study.most_heard else {})
 
-    def ap_choice(self, name: str) -> dict[str, Any]:
-        """The parameters that restrict any locator to a configuration's APs."""
-        require("configuration", name, self.configurations)
-        chosen = self.configurations[name]
-        drop = macs.dropped(self.aps, chosen.keep, chosen.drop)
-        return ({"drop": drop} if drop else {}) | (
-            {"select": chosen.select} if chosen.select else {}
-        )
+    def trials(self, runs: Iterable[str | Path] = ()) -> list[Trial]:
+        """The trials that these executed notebooks carry; without any, the study's, scored now."""
+        if found := trials.read(runs):
+            return found
+        return [modeling.score(self, each) for each in self.study.variants(self.configurations)]
 
-    def knn_settings(self, name: str | None = None, **changes: Any) -> dict[str, Any]:
-        """Each of these overrides the one before: default, study, configuration, `changes`."""
-        default = {"metric": "sorensen", "representation": "powed", "weights": "uniform"}
-        own = self.configurations[name].knn if name else {}
-        given = {key: value for key, value in changes.items() if value is not None}
-        return default | self.study.knn.knn | own | given
+    @cached_property
+    def features(self) -> dict[str, bool]:
+        """What the survey has, by the names that notebooks and their cells may need."""
+        train, test = self.train, self.test
+        return {
+            "coordinates": train.has("x"),
+            "distances": train.has("x") and (test is None or test.has("x")),
+            "headings": train.varies("heading"),
+            **{f"{name}s": train.varies(name) for name in ("building", "floor", "room", "device")},
+            "times": train.has("time"),
+            "walks": train.has("walk", "time", "x") and train.varies("walk"),
+            "access_points": train.has("x") and train.access_points is not None,
+            "frequencies": "frequency" in train.readings
+            and bool(train.readings["frequency"].count()),
+            "test_headings": test is not None and test.has("x", "heading"),
+            "repeats": bool(np.median(np.bincount(train.position_ids)) > 1),
+            "test": test is not None,
+            "averaged": self.study.average or (test is None and bool(self.study.fold_file)),
+            "target": self.study.target is not None,
+            "simulated": self.study.simulated,
+            "public": bool(self.study.dataset),
+        }
 
-    def groups(self, queries: Survey) -> np.ndarray:
-        """The units that a bootstrap over these queries may treat as independent."""
-        if queries.has("x", "y") or not self.study.average:
-            return validation.groups(queries)
-        return np.arange(len(queries))
+    @cached_property
+    def notes(self) -> list[str]:
+        """What the readers left out or assumed, and what is known of a public survey."""
+        sets = {"Training set": self.raw_train, "Test set": self.queries}
+        dataset = datasets.DATASETS.get(self.study.dataset or "")
+        return [
+            *([dataset.note] if dataset and dataset.note else []),
+            *(
+                f"{name}: {note}"
+                for name, own in sets.items()
+                if own
+                for note in own.source.get("notes", [])
+            ),
+        ]
+
+    @cached_property
+    def about(self) -> dict[str, Any]:
+        """What a notebook carries about its survey, so that a report needs nothing else."""
+        study = self.study
+        files = {
+            key: [[file.name, sha256(file)] for file in survey_files(path)]
+            for key in ("train", "test", "access_points", "fold_file")
+            if (path := getattr(study, key))
+        }
+        hidden = {*FILE_KEYS, "floor_plans"}
+        settings = study.basics().model_dump(mode="json", exclude=hidden, exclude_defaults=True)
+        size = f"{count(len(self.train), 'scan')} of {count(len(self.aps), 'AP')}"
+        return {
+            "name": self.name,
+            "title": f"Indoor positioning: {self.name}",
+            "introduction": f"The survey is of **{text(self.name)}**: {size}.",
+            "identity": [sha for key in ("train", "test") for _, sha in files.get(key, [])],
+            "validation": [study.model_dump(include=_VALIDATION), files.get("fold_file")],
+            "files": [pair for pairs in files.values() for pair in pairs],
+            "credit": study.dataset and datasets.DATASETS[study.dataset].credit,
+            "notes": self.notes,
+            "settings": settings,
+            "versions": {"rtlslib": __version__, **versions()},
+            "features": self.features,
+            "unit": self.unit,
+            "target": study.target,
+            "protocol": study.protocol,
+            "power": 2 if study.criterion == "sse" and self.train.has("x") else 1,
+        }
 
 
-def open_case(study: str | Path | Study) -> Case:
-    """Read a study's data. `study` is a built-in name or a study file."""
-    study = study if isinstance(study, Study) else load_study(study)
+def open_case(study: str | Path | Study = "mannheim", every_ap: bool = False) -> Case:
+    """Read a study's data and, in a notebook, say which survey it is.
+
+    `study` is a built-in name, a study file or a survey file. A simulated building stands in for
+    Mannheim where its files cannot be had. `every_ap` is as for `Case`.
+
+    >>> open_case("demo").features["headings"]
+    True
+    """
+    try:
+        study = study if isinstance(study, Study) else load_study(study)
+    except datasets.MissingData:
+        if study != "mannheim":
+            raise
+        study = load_study("demo")
+    case = Case(study, *_read(study), every_ap)
+    if get_ipython():
+        sections.introduce(case.about)
+    return case
+
+
+def _read(study: Study) -> tuple[Survey, Survey | None]:
     if study.train is None:
         from rtlslib.io.simulate import Building
 
         if not study.simulated:
             raise InputError("this study names no single survey")
-        return Case(study, Building().survey(), Building().visits())
+        return Building().survey(), Building().visits()
     options: dict[str, Any] = {"columns": study.columns, "unheard": study.unheard}
     train = read_survey(study.train, access_points=study.access_points, **options)
-    test = study.test or (study.train if "test" in train.source.get("parts", []) else None)
-    return Case(study, train, read_survey(test, part="test", **options) if test else None)
+    path = study.test or (study.train if "test" in train.source.get("parts", []) else None)
+    test = study.on_plans(read_survey(path, part="test", **options)) if path else None
+    return study.on_plans(train), test
+
+
+def open_trials(study: str | Path, runs: Iterable[str | Path] = ()) -> list[Trial]:
+    """`Case.trials`, without reading the survey if `runs` carry any."""
+    if not (found := trials.read(runs)):
+        return open_case(study, every_ap=True).trials()
+    if get_ipython():
+        sections.introduce(found[0].survey)
+    return found
+
+
+def floor_plans(study: str | Path | None) -> "list[FloorPlan]":
+    """A study's floor plans. Its survey is read only if it has any."""
+    try:
+        loaded = load_study(study) if study else None
+    except datasets.MissingData:
+        return []
+    return loaded.plans(_read(loaded)[0]) if loaded and loaded.plans() else []
 
 
 def survey_facts(study: Study) -> dict[str, Any]:
     """What planning needs to know of the data. Refuses data that no notebook could use."""
-    case = open_case(study.model_copy(update={"configurations": {}}))
-    file = study.train
-    try:
+    case = Case(study.basics(), *_read(study))
+    with about(study.train or case.name):
         if not case.aps:
             raise InputError("no scan hears an access point")
         if min(len(np.unique(case.folds.survey.position_ids[r])) for r, _ in case.folds.splits) < 2:
             raise InputError("the survey has too few positions to cross-validate")
-        file = study.test or file
+        if study.target and not case.features["distances"]:
+            raise InputError("a target is a distance, so it needs scans with coordinates")
+    with about(study.test or study.train or case.name):
         _ = case.queries
-    except InputError as error:
-        raise InputError(f"{file}: {error}") from None
+    _ = case.plans
+    usual = {
+        name: own.model_dump(exclude_defaults=True) for name, own in case.configurations.items()
+    }
     return {
-        "name": case.name,
         "aps": case.aps,
-        "headings": case.train.has("heading"),
-        "walks": case.train.has("walk", "time", "x") and case.train.varies("walk"),
-        "configurations": {
-            name: chosen.model_dump(exclude_defaults=True)
-            for name, chosen in case.configurations.items()
-        },
+        "features": case.features | {"headings": case.train.has("heading")},
+        "notes": case.notes,
+        "configurations": usual,
+        "every_ap": [EVERY_AP] if study.most_heard else [],
     }

@@ -1,132 +1,114 @@
-"""Which notebooks a study needs, with which parameters and inputs.
+"""Which notebooks a study needs, and with which parameters.
 
-A task is given only the parts of the study that bear on it, so an edit elsewhere leaves its
-stored result valid.
+Each notebook's metadata says what it `needs` of the survey and which chapters it `reads`. A run is
+given only the parts of the study that bear on it, so an edit elsewhere leaves its result valid.
 """
 
-import logging
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from rtlslib import macs
-from rtlslib.errors import InputError
-from rtlslib.files import NOTEBOOKS, survey_files
-from rtlslib.io import datasets
-from rtlslib.report.study import Configuration, Study, load_study
+from rtlslib.errors import InputError, about
+from rtlslib.files import NOTEBOOKS
+from rtlslib.report.executed import Notebook
+from rtlslib.report.runs import Run
+from rtlslib.report.study import Configuration, Study
+from rtlslib.report.variants import Variant
 
-Files = dict[str, bytes]  # by relative path
 Facts = dict[str, Any]  # see `case.survey_facts`
-_TUNED = {"radio_map": "results/0000/settings.json"}  # for a task that needs only the radio map
-_FOR_THE_RUNNER = {
-    "title",
-    "question",
-    "references",
-    "notebooks",
-    "configurations",
-    "sweep",
-    "benchmark",
-}
 
 
-@dataclass(eq=False)
-class Task:
-    notebook: Path
-    inputs: Files
-    parameters: dict[str, Any] = field(default_factory=dict)
-    label: str = ""  # tells apart the runs of one notebook
-    needs: list["Task"] = field(default_factory=list)  # whose outputs appear under results/
-    in_report: bool = True
-
-    @property
-    def name(self) -> str:
-        return f"{self.notebook.name} ({self.label})" if self.label else self.notebook.name
-
-
-def data_inputs(study: Study) -> Files:
-    """The study's data files, and a study file that names them by relative paths."""
-    inputs: Files = {}
-    settings = study.model_dump(mode="json", exclude=_FOR_THE_RUNNER, exclude_defaults=True)
-    for key, path in study.files.items():
-        name = path.resolve().name if path.is_dir() else path.name
-        settings[key] = f"{key}/{name}"
-        for file in survey_files(path):
-            inputs[Path(key, name, file.relative_to(path)).as_posix()] = file.read_bytes()
-    return inputs | {"study.yaml": yaml.safe_dump(settings).encode()}
+def plan(study: Study, facts_about: Callable[[Study], Facts]) -> list[Run]:
+    """The runs, in reading order. `facts_about` gives `case.survey_facts`, perhaps from a cache."""
+    facts = {} if study.benchmark else facts_about(study)
+    found = chapters(study, facts.get("features", {}))
+    runs = {
+        path: list(
+            _benchmark(path, notebook, study)
+            if study.benchmark
+            else _runs(path, notebook, study, facts)
+        )
+        for path, notebook in found.items()
+    }
+    for path, notebook in found.items():
+        reads = {found[other].chapter for other in found if other != path} & {
+            *notebook.setting("reads")
+        }
+        for run in runs[path]:
+            run.needs = [
+                need for other in found if found[other].chapter in reads for need in runs[other]
+            ]
+    return [run for each in runs.values() for run in each]
 
 
-def plan(study: Study, facts_about: Callable[[Study, Files], Facts]) -> tuple[list[Task], str]:
-    """The tasks in reading order, and the report's title."""
-    if study.benchmark:
-        return _benchmark(study), study.title or "Benchmark"
-    inputs = data_inputs(study)
-    facts = facts_about(study, inputs)
-    usual = {name: Configuration(**values) for name, values in facts["configurations"].items()}
+def chapters(study: Study, features: dict[str, bool]) -> dict[Path, Notebook]:
+    """The notebooks that apply to a survey with these features, then those that the study lists."""
+    folder = study.chapters or NOTEBOOKS
+    listed = {path.resolve(): Notebook.read(path) for path in study.notebooks}
+    found = {path.resolve(): Notebook.read(path) for path in sorted(folder.glob("[!.]*.ipynb"))}
+    own = {notebook.chapter for notebook in listed.values() if notebook.setting("chapter")}
+    found = {
+        path: notebook
+        for path, notebook in found.items()
+        if bool(notebook.setting("benchmark")) == bool(study.benchmark)
+        and all(features.get(need) for need in notebook.setting("needs"))
+        and (not study.only or path.stem in study.only)
+        and not (notebook.chapter in own and path.stem == notebook.chapter)
+    }
+    if not (found or listed):
+        raise InputError(f"{folder}: holds no notebook that applies to this study")
+    return found | listed
+
+
+def _benchmark(path: Path, notebook: Notebook, study: Study) -> Iterator[Run]:
+    if notebook.setting("each") != "survey":
+        yield Run(path, study.basics(benchmark=study.benchmark))
+        return
+    for number, (name, own) in enumerate(study.surveys().items(), 1):
+        kept = {key: getattr(study, key) for key in ("methods", "sweep", "configurations")}
+        yield Run(path, own.basics(**kept), label=name, study_file=f"survey-{number}.yaml")
+
+
+def _runs(path: Path, notebook: Notebook, study: Study, facts: Facts) -> Iterator[Run]:
+    if notebook.setting("each") != "configuration":
+        yield Run(path, study.basics())
+        return
+    usual = {name: Configuration(**own) for name, own in facts["configurations"].items()}
     configurations = study.configurations or usual
-    _check(study, configurations, facts)
+    configurations = configurations | {name: Configuration() for name in facts["every_ap"]}
+    variants = study.variants(configurations)
+    _check(study, variants, facts)
 
-    def task(notebook: str | Path, own: dict[str, Configuration], **options: Any) -> Task:
-        listed = {name: chosen.model_dump(exclude_defaults=True) for name, chosen in own.items()}
-        addition = yaml.safe_dump({"configurations": listed}, sort_keys=False).encode()
-        study_file = {"study.yaml": inputs["study.yaml"] + addition}
-        return Task(NOTEBOOKS / notebook, inputs | study_file, **options)
+    def as_declared(variant: Variant) -> bool:
+        known = not study.methods or variant.name in study.methods
+        return known and variant.configuration in configurations
 
-    radio_map = task("03_radio_map.ipynb", {})
-    models = []
-    for name, chosen in configurations.items():
-        for number, point in enumerate(study.sweep_points):
-            # The radio map has no kNN settings, so it runs once for each choice of APs.
-            in_own_chapter = (
-                name == "all APs" and chosen == Configuration() and not study.most_heard
-            )
-            with_map = number == 0 and not chosen.knn and not in_own_chapter
-            parameters = {"configuration": name, **point}
-            parameters |= _TUNED if with_map else {}
-            options = {
-                "label": ", ".join([name, *(f"{key}={value}" for key, value in point.items())]),
-                "needs": [radio_map] if with_map else [],
-                "in_report": number == 0,
-            }
-            models.append(
-                task("04_modeling.ipynb", {name: chosen}, parameters=parameters, **options)
-            )
-    chapters = [task("05_toolbox.ipynb", {})]
-    if facts["walks"]:
-        chapters.append(task("06_walks.ipynb", {}, parameters=_TUNED, needs=[radio_map]))
-    chapters += [task(notebook.resolve(), {}) for notebook in study.notebooks]
-    comparison = task("08_comparison.ipynb", configurations, needs=[*models, radio_map, *chapters])
-    appendices = [task("01_cleaning.ipynb", {}), task("02_exploration.ipynb", {})]
-    title = study.title or f"Indoor positioning: {facts['name']}"
-    if study.simulated and "simulated" not in title.lower():
-        title += " (simulated)"
-    return [radio_map, *appendices, *models, *chapters, comparison], title
+    # A kernel takes longer to start than a small model to score, so unswept methods share one.
+    leaders: dict[str, Run] = {}
+    for variant in variants:
+        name = variant.configuration
+        if as_declared(variant) and not variant.swept and name in leaders:
+            leaders[name].parameters.setdefault("rivals", []).append(variant.name)
+            continue
+        parameters: dict[str, Any] = {"configuration": name, "method": variant.name}
+        if not as_declared(variant):
+            parameters |= {"keep": variant.keep, "drop": variant.drop, "settings": variant.settings}
+        elif variant.swept:
+            parameters["settings"] = variant.swept
+        own = {name: configurations[name]} if name in configurations else {}
+        run = Run(path, study.basics(configurations=own, methods=study.methods), parameters)
+        run.label = variant.label if variant.swept or name in leaders else name
+        if as_declared(variant):
+            leaders.setdefault(name, run)
+        yield run
 
 
-def _check(study: Study, configurations: dict[str, Configuration], facts: Facts) -> None:
-    for name, chosen in configurations.items():
-        try:
-            macs.dropped(facts["aps"], chosen.keep, chosen.drop)
-        except InputError as error:
-            raise InputError(f"configuration {name!r}: {error}") from None
+def _check(study: Study, variants: list[Variant], facts: Facts) -> None:
+    for variant in variants:
+        with about(f"configuration {variant.configuration!r}"):
+            macs.dropped(facts["aps"], variant.keep, variant.drop)
+        if variant.settings.get("headings") and not facts["features"]["headings"]:
+            raise InputError("the study sets `headings`, but the survey has none")
     for suffix in study.explore.compare:
         macs.resolve(suffix, facts["aps"])
-    headings = [settings.headings for settings in (study.knn, *configurations.values())]
-    if (any(headings) or "headings" in study.sweep) and not facts["headings"]:
-        raise InputError("the study sets `headings`, but the survey has none")
-
-
-def _benchmark(study: Study) -> list[Task]:
-    tasks = []
-    for name in study.benchmark:
-        try:
-            inputs = data_inputs(load_study(None, dataset=name))
-        except datasets.MissingData as missing:
-            logging.getLogger("rtlslib").warning("Leaving out %s. %s", name, missing)
-        else:
-            tasks.append(Task(NOTEBOOKS / "09_benchmark.ipynb", inputs, label=name))
-    if not tasks:
-        raise datasets.MissingData("none of the benchmark's surveys is here")
-    return [*tasks, Task(NOTEBOOKS / "10_leaderboard.ipynb", {}, needs=list(tasks))]

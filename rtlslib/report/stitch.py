@@ -1,172 +1,154 @@
-"""Executed notebooks into one paper.
-
-A cell tagged `part:NAME` sends itself and the cells after it to that part of the paper; cells
-before the first such tag, or after `part:none`, stay in the notebook. A cell tagged `once` is
-taken from only the first run of its notebook.
-"""
+"""Executed notebooks into one report. This knows nothing about positioning."""
 
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 from html import escape
-from pathlib import PurePosixPath
-from typing import Any
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from jinja2 import Environment, PackageLoader
-from latex2mathml.converter import convert
-from markdown_it import MarkdownIt
-from mdit_py_plugins.dollarmath import dollarmath_plugin
+import pandas as pd
+from jinja2 import Environment
 
-from rtlslib import __version__
-from rtlslib.io import datasets
-from rtlslib.report.plan import Task
-from rtlslib.report.store import versions
-from rtlslib.report.study import FILE_KEYS, Study
+from rtlslib.errors import InputError
+from rtlslib.report.chapters import Block, merge, slug, unpacked
+from rtlslib.report.executed import Notebook
+from rtlslib.writing import to_csv
 
-PARTS = (
-    *("introduction", "data", "method", "results", "extra", "toolbox", "radio-map", "walks"),
-    *("comparison", "conclusion", "appendix"),
-)
-REFERENCES = (
-    "Montoliu, Torres-Sospedra, Pérez-Navarro, Conesa and Belmonte. Fingerprinting-based Indoor "
-    "Positioning. Tutorial, IPIN 2016.",
-    "Torres-Sospedra, Montoliu, Trilles, Belmonte and Huerta. Comprehensive analysis of distance "
-    "and similarity measures for Wi-Fi fingerprinting indoor positioning systems. Expert Systems "
-    "with Applications, 2015.",
-)
+if TYPE_CHECKING:
+    from rtlslib.report.study import Study
+
+_COLUMNS = ("configuration", "protocol", "method", "k", "cv_sse", "test_sse", "mean_error")
+_TEMPLATE = Path(__file__).with_name("template.html")
 
 
-def _formula(latex: str, options: dict[str, Any]) -> str:
-    mathml = convert(latex, display="block" if options["display_mode"] else "inline")
-    return re.sub(r' xmlns="[^"]*"', "", mathml)
+def stitch(notebooks: Mapping[str, bytes], study: "Study | None" = None) -> dict[str, bytes]:
+    """report.html, results.csv and the take-aways, by their paths in the report's folder.
 
+    `notebooks` are executed ones, by file name. `study` gives the title, the question and further
+    references.
+    """
+    runs = sorted(check(notebooks), key=lambda run: run.chapter)
+    chapters = [list(same) for _, same in groupby(runs, lambda run: run.chapter)]
+    merged = [(bool(same[0].setting("summary")), merge(same)) for same in chapters]
 
-# Prose holds users' text, so it may carry no HTML, link or image.
-_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table")
-_MARKDOWN.disable(["link", "image", "autolink", "reference"])
-_MARKDOWN.use(dollarmath_plugin, renderer=_formula)
+    paper = _Paper()
+    opening = sorted(merged, key=lambda chapter: not chapter[0])
+    first = [block for _, parts in opening for block in parts.get("summary", [])]
+    summary = paper.html((block for block in first if block.kind != "advice"), "summary")
+    body = [
+        paper.html((block for _, parts in merged for block in parts.get(part, [])), part)
+        for part in ("body", "conclusion", "appendix")
+    ]
 
-
-@dataclass
-class Paper:
-    """HTML in reading order, with its headings, figures and tables numbered as they come."""
-
-    html: list[str] = field(default_factory=list)
-    contents: list[tuple[int, str, str]] = field(default_factory=list)  # level, number, HTML
-    counts: Counter[str] = field(default_factory=Counter)
-    code: list[str] = field(default_factory=list)
-    in_appendix: bool = False
-
-    def add_cell(self, cell: dict[str, Any]) -> None:
-        if cell["cell_type"] == "markdown":
-            self.add_prose("".join(cell["source"]))
-        elif cell["cell_type"] == "code":
-            before = len(self.html)
-            for output in cell["outputs"]:
-                self.add_output(output.get("data", {}), output.get("metadata", {}).get("rtls", {}))
-            if len(self.html) > before or not "".join(cell["source"]).startswith("if "):
-                self.code.append("".join(cell["source"]))
-
-    def add_output(self, data: dict[str, Any], about: dict[str, str]) -> None:
-        """Figures, tables and prose are taken; logs, warnings and bare values are not."""
-        if "image/png" in data:
-            source = "data:image/png;base64," + "".join("".join(data["image/png"]).split())
-            width = f' width="{int(about["width"])}"' if "width" in about else ""
-            alt = escape(about.get("caption", "A figure"))
-            name, caption = self._caption("Figure", about)
-            self.html.append(
-                f'<figure id="{name}"><img src="{source}" alt="{alt}"{width}>{caption}</figure>'
-            )
-        elif about.get("kind") == "table":
-            name, caption = self._caption("Table", about)
-            table = f'<div class="scroll">{"".join(data["text/html"])}</div>'
-            self.html.append(f'<figure id="{name}" class="table">{caption}{table}</figure>')
-        elif "text/markdown" in data and about.get("kind") != "caption":
-            self.add_prose("".join(data["text/markdown"]))
-
-    def _caption(self, kind: str, about: dict[str, str]) -> tuple[str, str]:
-        self.counts[kind] += 1
-        number, words = self.counts[kind], escape(about.get("caption", ""))
-        return (
-            f"{kind.lower()}-{number}",
-            f"<figcaption><b>{kind} {number}.</b> {words}</figcaption>",
-        )
-
-    def add_prose(self, markdown: str) -> None:
-        for piece in re.split(r"(<h[23]>.*?</h[23]>)", _MARKDOWN.render(markdown)):
-            if piece.startswith(("<h2>", "<h3>")):
-                self._add_heading(int(piece[2]), piece[4:-5])
-            elif piece.strip():
-                self.html.append(piece)
-
-    def _add_heading(self, level: int, words: str) -> None:
-        chapters = "appendix" if self.in_appendix else "chapter"
-        if level == 2:
-            self.fold_code()
-            self.counts[chapters] += 1
-            self.counts["section"] = 0
-        else:
-            self.counts["section"] += 1
-        number = chr(64 + self.counts[chapters]) if self.in_appendix else str(self.counts[chapters])
-        number += f".{self.counts['section']}" if level == 3 else ""
-        self.contents.append((level, number, words))
-        self.html.append(
-            f'<h{level} id="section-{number}"><span>{number}</span> {words}</h{level}>'
-        )
-
-    def fold_code(self) -> None:
-        if self.code:
-            code = escape("\n\n".join(self.code))
-            self.html.append(f"<details><summary>Code</summary><pre>{code}</pre></details>")
-        self.code = []
-
-
-def _cells(chapters: list[tuple[Task, bytes]]) -> Iterator[tuple[str, dict[str, Any]]]:
-    seen = set()
-    for task, executed in chapters:
-        if not task.in_report:
-            continue
-        part = "none"
-        for cell in json.loads(executed)["cells"]:
-            tags = cell["metadata"].get("tags", [])
-            part = next((tag[5:] for tag in tags if tag.startswith("part:")), part)
-            if "once" not in tags or task.notebook not in seen:
-                yield part, cell
-        seen.add(task.notebook)
-
-
-def stitch(
-    title: str, study: Study, chapters: list[tuple[Task, bytes]], checksums: dict[str, str]
-) -> str:
-    """One self-contained page."""
-    cells, abstract, body = list(_cells(chapters)), Paper(), Paper()
-    for part in PARTS:
-        body.in_appendix = part == "appendix"
-        for cell in (cell for name, cell in cells if name == part):
-            body.add_cell(cell)
-    # The last notebook has the answer, which comes first; other chapters may add to it.
-    for name, cell in _cells([chapters[-1], *chapters[:-1]]):
-        if name == "abstract":
-            abstract.add_cell(cell)
-    body.fold_code()
-
-    used = [study.dataset] if study.dataset else [task.label for task, _ in chapters[:-1]]
-    credits = [datasets.DATASETS[name].credit for name in used if study.dataset or study.benchmark]
-    hidden = {"title", "question", "references", "notebooks", *FILE_KEYS}
-    settings = study.model_dump(mode="json", exclude=hidden, exclude_defaults=True)
-    page = Environment(loader=PackageLoader("rtlslib.report", "."), autoescape=True)
-    return page.get_template("template.html").render(
+    surveys = list({s["name"]: s for run in runs for s in run.carried("survey")}.values())
+    benchmark = any(run.setting("benchmark") for run in runs)
+    title = "Benchmark" if benchmark else surveys[0]["title"] if surveys else "Report"
+    if study and study.title:
+        simulated = study.simulated and "simulated" not in study.title.lower()
+        title = study.title + " (simulated)" * simulated
+    references = {text for run in runs for text in run.setting("references")}
+    references |= {s["credit"] for s in surveys if s["credit"]} | {
+        *(study.references if study else [])
+    }
+    page = Environment(autoescape=True).from_string(_TEMPLATE.read_text("utf-8"))
+    html = page.render(
         title=title,
-        question=study.question,
+        question=study and study.question,
         date=date.today().isoformat(),
-        abstract="\n".join(abstract.html),
-        contents=body.contents,
-        body="\n".join(body.html),
-        references=sorted({*REFERENCES, *credits, *study.references}),
-        checksums=dict.fromkeys((PurePosixPath(name).name, sha) for name, sha in checksums.items()),
-        settings={key: json.dumps(value, ensure_ascii=False) for key, value in settings.items()},
-        versions={"rtlslib": __version__, **versions()},
+        summary=re.sub(r"</p>\s*<p>(?!<strong>)", " ", summary),  # only bold starts a paragraph
+        notes=list(dict.fromkeys(note for s in surveys for note in s["notes"])) * (not benchmark),
+        advice=list(dict.fromkeys(block.html for block in first if block.kind == "advice")),
+        contents=paper.contents,
+        body=body[0] + body[1],
+        appendix=body[2],
+        references=sorted(references),
+        checksums=dict.fromkeys(tuple(pair) for s in surveys for pair in s["files"]),
+        settings={
+            k: json.dumps(v, ensure_ascii=False)
+            for s in surveys[:1]
+            for k, v in s["settings"].items()
+        },
+        versions=surveys[0]["versions"] if surveys else {},
     )
+    attached = {f"{slug(f['name'])}.csv": unpacked(f) for run in runs for f in run.carried("file")}
+    return attached | paper.files | {"results.csv": _results(runs), "report.html": html.encode()}
+
+
+def check(notebooks: Mapping[str, bytes]) -> list[Notebook]:
+    """The notebooks, once it is clear that all have run to their end, and on one survey."""
+    runs = [Notebook.parse(name, data) for name, data in notebooks.items()]
+    for run in runs:
+        run.require_finished()
+    surveys = [
+        (run.name, survey)
+        for run in runs
+        for survey in list(run.carried("survey"))[:1]
+        if not run.setting("benchmark")
+    ]
+    for name, survey in surveys[1:]:
+        first, usual = surveys[0]
+        if survey["identity"] != usual["identity"]:
+            raise InputError(
+                f"{name} and {first} ran on different surveys ({survey['name']}, {usual['name']}); "
+                "only a benchmark may mix them"
+            )
+        if survey["validation"] != usual["validation"]:
+            raise InputError(f"{name} and {first} drew different folds, so they cannot be compared")
+    return runs
+
+
+def _results(runs: list[Notebook]) -> bytes:
+    results = (result for run in runs for result in run.carried("rows"))
+    rows = [dict(zip(r["columns"], row, strict=True)) for r in results for row in r["data"]]
+    table = pd.DataFrame(list({json.dumps(row): row for row in rows}.values()))
+    table = table.reindex(
+        columns=list(dict.fromkeys([*_COLUMNS, *table.dropna(axis=1, how="all")]))
+    )
+    return to_csv(table.convert_dtypes(convert_string=False)).encode()
+
+
+class _Paper:
+    """Numbers the headings, figures and tables as they come, and collects their take-aways."""
+
+    def __init__(self) -> None:
+        self.contents: list[tuple[int, str, str]] = []  # level, number, HTML
+        self.files: dict[str, bytes] = {}
+        self._counts = Counter[str]()
+
+    def html(self, blocks: Iterable[Block], part: str) -> str:
+        return "\n".join(html for block in blocks for html in self._block(block, part))
+
+    def _block(self, block: Block, part: str) -> Iterator[str]:
+        if block.kind == "heading":
+            yield self._heading(block, part)
+        elif block.kind == "code":
+            yield f"<details><summary>Code</summary><pre>{block.html}</pre></details>"
+        elif block.kind in ("figure", "table"):
+            self._counts[block.kind] += 1
+            number = self._counts[block.kind]
+            stem = f"{block.kind}s/{number:02}-{slug(block.caption) or block.kind}"
+            self.files |= {stem + ending: data for ending, data in block.files.items()}
+            caption = f"<b>{block.kind.title()} {number}.</b> {escape(block.caption)}"
+            pieces = [block.html, f"<figcaption>{caption}</figcaption>"]
+            if block.kind == "table":
+                pieces = [pieces[1], f'<div class="scroll">{block.html}</div>']
+            yield f'<figure id="{block.kind}-{number}" class="{block.kind}">'
+            yield f"{''.join(pieces)}</figure>"
+        else:
+            yield block.html
+
+    def _heading(self, block: Block, part: str) -> str:
+        if part == "summary" or block.level > 3:
+            return f"<h4>{block.html}</h4>"
+        series = "appendix" if part == "appendix" else "chapter"
+        self._counts[series] += block.level == 2
+        self._counts["section"] = (self._counts["section"] + 1) * (block.level == 3)
+        number = chr(64 + self._counts[series]) if part == "appendix" else str(self._counts[series])
+        number += f".{self._counts['section']}" * (block.level == 3)
+        self.contents.append((block.level, number, block.html))
+        tag = f"h{block.level}"
+        return f'<{tag} id="section-{number}"><span>{number}</span> {block.html}</{tag}>'

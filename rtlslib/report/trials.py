@@ -1,166 +1,150 @@
-"""One method on one configuration: its estimates and scores, as notebooks pass them on."""
+"""One model's errors on a survey, as executed notebooks carry them from chapter to chapter."""
 
+import base64
+import io
 import json
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from rtlslib import metrics, validation
-from rtlslib.models import method_of
-from rtlslib.models.base import Locator
-from rtlslib.models.knn import KNNLocator
-from rtlslib.report.case import Case
-from rtlslib.writing import to_csv
+from rtlslib import metrics
+from rtlslib.models import locator
+from rtlslib.report import show
+from rtlslib.report.executed import Notebook
+from rtlslib.writing import write_table
 
-METHOD_NAMES = {
-    "knn": "kNN",
-    "radiomap": "radio map",
-    "beacon": "closest beacon",
-    "trilateration": "trilateration",
-}
+if TYPE_CHECKING:
+    from rtlslib.models.base import Locator
+
+METHOD_NAMES = {"knn": "kNN", "radiomap": "radio map", "beacon": "closest beacon"}
 _TABLES = ("held_out", "test")
-_ALWAYS = ("configuration", "protocol", "method", "k", "cv_sse", "test_sse", "mean_error")
-_SHOWN_SETTINGS = ("k", "headings", "metric", "representation", "weights")
+_SETTINGS = ("k", "headings", "metric", "representation", "weights")  # columns of results.csv
 
 
 @dataclass(eq=False)
 class Trial:
+    """A model and its tables from `validation.evaluate`, on the folds and on any test set."""
+
     configuration: str
     method: str
-    params: dict[str, Any]  # those that differ from the method's defaults, and the kNN's own
-    held_out: pd.DataFrame  # estimates for `case.folds.queries`
-    test: pd.DataFrame | None  # estimates for `case.queries`
+    params: dict[str, Any]  # for `models.locator`
+    held_out: pd.DataFrame
+    test: pd.DataFrame | None
+    variant: str = ""  # tells it from others of its configuration and method
+    tuned: list[str] = field(default_factory=list)  # the parameters that the training set chose
+    command: str = ""  # fits it
     extra: dict[str, Any] = field(default_factory=dict)  # further columns of results.csv
-    variant: str = ""
+    survey: dict[str, Any] = field(default_factory=dict)  # `Case.about`
+
+    @property
+    def method_name(self) -> str:
+        """Its method, in words."""
+        return METHOD_NAMES.get(self.method, self.method.rpartition(".")[2])
 
     @property
     def name(self) -> str:
-        variant = f" ({self.variant})" if self.variant else ""
-        return f"{METHOD_NAMES[self.method]}, {self.configuration}{variant}"
+        """Such as "kNN, both (k=3)"."""
+        return f"{self.method_name}, {self.configuration}" + f" ({self.variant})" * bool(
+            self.variant
+        )
 
     @property
-    def estimates(self) -> pd.DataFrame:
-        """For `case.scored`."""
+    def errors(self) -> pd.DataFrame:
+        """The table behind the headline figures: the test set's, or else the held-out one."""
         return self.held_out if self.test is None else self.test
 
-    def cv_loss(self, case: Case) -> pd.Series:
-        return metrics.loss(metrics.errors(self.held_out, case.folds.queries))
+    @property
+    def where(self) -> str:
+        """Where `errors` were measured, for the end of a sentence."""
+        return "in cross-validation" if self.test is None else "on the test set"
 
-    def loss(self, case: Case) -> pd.Series:
-        return metrics.loss(metrics.errors(self.estimates, case.scored))
+    @property
+    def cv_loss(self) -> pd.Series:
+        """What the study's criterion minimises, for each held-out query."""
+        return metrics.loss(self.held_out) ** self.survey.get("power", 1)
 
-    def row(self, case: Case) -> dict[str, Any]:
+    def model(self) -> "Locator":
+        """The model, unfitted, with what was tuned."""
+        return locator(self.method, **self.params)
+
+    def row(self) -> dict[str, Any]:
         """Its line in results.csv."""
-        held_out = metrics.score(self.held_out, case.folds.queries)
-        scores = metrics.score(self.estimates, case.scored)
-        protocol = "cross-validation" if self.test is None else "test set"
-        repeats = len(self.held_out) / len(case.folds.asked)
-        sse = scores.pop("sse", None)
+        target = self.survey.get("target") if "error" in self.errors else None
+        held_out, scores = metrics.score(self.held_out), metrics.score(self.errors, target=target)
+        sse, protocol = (
+            scores.pop("sse", None),
+            "cross-validation" if self.test is None else "test set",
+        )
         return {
             "configuration": self.configuration,
-            "protocol": case.study.protocol or protocol,
+            "protocol": self.survey.get("protocol") or protocol,
             "method": self.method,
             "variant": self.variant or None,
-            **{name: self.params.get(name) for name in _SHOWN_SETTINGS},
-            "cv_sse": held_out["sse"] / repeats if "sse" in held_out else None,
+            **{name: self.params.get(name) for name in _SETTINGS},
+            "cv_sse": held_out.get("sse"),
             "cv_mean_error": held_out.get("mean_error"),
             "test_sse": None if self.test is None else sse,
             **scores,
+            "unit": self.survey.get("unit") if "error" in self.held_out else None,
             **self.extra,
         }
 
 
-def _trial(
-    configuration: str, model: Locator, held_out: pd.DataFrame, test: pd.DataFrame | None
-) -> Trial:
-    usual = type(model)().get_params()
-    params = {
-        name: value
-        for name, value in model.get_params().items()
-        if name != "settings" and (value != usual[name] or (value and name in _SHOWN_SETTINGS))
-    }
-    return Trial(configuration, method_of(model), params, held_out, test)
+def record(trials: Iterable[Trial], out: str | Path = "") -> None:
+    """Keep trials in this notebook, for the chapters that read it and for results.csv.
+
+    The folder `out`, if given, gets each one's table of errors as CSV.
+    """
+    for trial in trials:
+        if out:
+            path = Path(out, re.sub(r"\W+", "-", trial.name)[:60].strip("-") + ".csv")
+            write_table(trial.errors, path, lambda header: header[-1:] == ["group"], "a table")
+        facts = {
+            key: value for key, value in vars(trial).items() if key not in (*_TABLES, "survey")
+        }
+        tables = {key: getattr(trial, key) for key in _TABLES}
+        packed = {
+            key: base64.b64encode(table.to_parquet(compression="zstd")).decode()
+            for key, table in tables.items()
+            if table is not None
+        }
+        show.carry("trial", facts=json.loads(json.dumps(facts, default=repr)), tables=packed)
+        show.record(pd.DataFrame([trial.row()]))
 
 
-def run_trial(case: Case, configuration: str, model: Locator) -> Trial:
-    """Cross-validate a model, then fit it on the whole survey and try it on the test set."""
-    held_out = validation.cross_validate(model, case.folds)
-    test = None if case.queries is None else model.fit(case.folds.survey).predict(case.queries)
-    return _trial(configuration, model, held_out, test)
+def read(notebooks: str | Iterable[str | Path]) -> list[Trial]:
+    """The trials that these executed notebooks carry. One that two of them ran is kept once."""
+    found: dict[str, Trial] = {}
+    for path in notebooks.split(",") if isinstance(notebooks, str) else notebooks:
+        notebook = Notebook.read(path)
+        for result in notebook.carried("trial"):
+            tables: dict[str, Any] = dict.fromkeys(_TABLES) | {
+                key: pd.read_parquet(io.BytesIO(base64.b64decode(packed)))
+                for key, packed in result["tables"].items()
+            }
+            trial = Trial(**result["facts"], **tables, survey=next(notebook.carried("survey")))
+            if found.setdefault(trial.name, trial).params != trial.params:
+                trial.variant = ", ".join(filter(None, [trial.variant, Path(path).stem]))
+                found[trial.name] = trial
+    return list(found.values())
 
 
-def tune_knn(
-    case: Case, configuration: str, model: KNNLocator
-) -> tuple[Trial, pd.Series, dict[int, pd.DataFrame]]:
-    """Choose k on the training set. Also gives the curve, and estimates for k = 1, 3 and that k."""
-    held_out = validation.cross_validate_k(model, case.folds)
-    curve = validation.k_curve(held_out, case.folds.queries)
-    model = model.clone(k=int(curve.round(9).idxmin()))
-    ks = sorted({1, 3, model.k} & set(held_out))
-    if case.queries is None:
-        trial = _trial(configuration, model, held_out[model.k], None)
-        return trial, curve, {k: held_out[k] for k in ks}
-    tested = model.fit(case.folds.survey).predict_each_k(case.queries, ks)
-    return knn_trial(configuration, model, held_out[model.k], tested, case), curve, tested
+def best(trials: Iterable[Trial]) -> Trial:
+    """The best in cross-validation; of equally good ones, the first."""
+    return min(trials, key=lambda trial: round(trial.cv_loss.mean(), 9))
 
 
-def knn_trial(
-    configuration: str,
-    model: KNNLocator,
-    held_out: pd.DataFrame,
-    tested: dict[int, pd.DataFrame],
-    case: Case,
-) -> Trial:
-    """A trial at the model's k that also records the test SSE for k = 1 and 3."""
-    trial = _trial(configuration, model, held_out, tested[model.k])
-    for k in sorted({1, 3} & set(tested)):
-        trial.extra[f"test_sse_k{k}"] = metrics.score(tested[k], case.scored).get("sse")
-    return trial
+def recommend(trials: Sequence[Trial]) -> Trial:
+    """The best radio map, unless cross-validation clearly favours another trial.
 
-
-def save_trials(trials: list[Trial], out: str) -> None:
-    """Leave trials for the comparison, if the notebook was given a folder for them."""
-    for number, trial in enumerate(trials if out else []):
-        facts = {name: value for name, value in vars(trial).items() if name not in _TABLES}
-        parts = {name: getattr(trial, name) for name in _TABLES}
-        table = pd.concat({name: part for name, part in parts.items() if part is not None})
-        table.attrs = {"facts": json.dumps(facts, sort_keys=True)}
-        table.attrs |= {name: json.dumps(parts[name].attrs) for name in table.index.unique(0)}
-        Path(out).mkdir(parents=True, exist_ok=True)
-        table.drop(columns="scan").to_parquet(Path(out, f"trial-{number:03}.parquet"))
-
-
-def load_trials(results: str) -> list[Trial]:
-    """The trials saved below a folder. One that two notebooks both ran is kept once."""
-    trials: dict[str, Trial] = {}
-    for path in sorted(Path(results).rglob("trial-*.parquet")):
-        table = pd.read_parquet(path)
-        parts: dict[str, Any] = dict.fromkeys(_TABLES)
-        for name in table.index.unique(0):
-            parts[name] = part = table.loc[name]
-            part.attrs = json.loads(table.attrs[name])
-        trial = Trial(**json.loads(table.attrs["facts"]), **parts)
-        trials.setdefault(trial.name, trial)
-    return list(trials.values())
-
-
-def save_rows(rows: pd.DataFrame, out: str) -> None:
-    """Leave rows for results.csv that are not to be ranked with the trials."""
-    if out:
-        Path(out).mkdir(parents=True, exist_ok=True)
-        rows.to_parquet(Path(out, "rows.parquet"), index=False)
-
-
-def load_rows(results: str) -> pd.DataFrame:
-    paths = sorted(Path(results).rglob("rows.parquet")) if results else []
-    return pd.concat([pd.DataFrame(), *map(pd.read_parquet, paths)], ignore_index=True)
-
-
-def write_results(table: pd.DataFrame, out: str) -> None:
-    table = table.reindex(columns=list(dict.fromkeys([*_ALWAYS, *table.dropna(axis=1, how="all")])))
-    whole = dict.fromkeys(table.filter(["k", "headings", "scans"]), "Int64")
-    if out:
-        Path(out).mkdir(parents=True, exist_ok=True)
-        Path(out, "results.csv").write_bytes(to_csv(table.round(8).astype(whole)).encode())
+    Test labels take no part. A near tie goes to the radio map because the best of many kNN
+    settings is partly lucky, and because it copes with another phone.
+    """
+    leader = best(trials)
+    default = best([trial for trial in trials if trial.method == "radiomap"] or trials)
+    gap = leader.cv_loss.to_numpy() - default.cv_loss.to_numpy()
+    return leader if metrics.interval(gap, leader.held_out["group"])[1] < 0 else default

@@ -1,0 +1,28 @@
+"""Make one report from executed notebooks."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+
+def arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("notebooks", nargs="+", type=Path, metavar="NOTEBOOK", help="run by papermill or Jupyter")
+    add("--out", required=True, type=Path, metavar="DIR", help="for report.html and results.csv")
+
+
+def run(args: Namespace) -> None:
+    from rtlslib.files import NOTEBOOKS
+    from rtlslib.report.publish import publish, require_free
+    from rtlslib.report.runner import run_once
+    from rtlslib.report.stitch import check, stitch
+
+    require_free(args.out, args.notebooks)
+    distinct = {path.resolve(): path for path in args.notebooks}.values()
+    notebooks = {str(path): path.read_bytes() for path in distinct}
+    runs = check(notebooks)
+    scored = [run for run in runs if any(run.carried("trial"))]
+    if scored and not any(run.setting("summary") or run.setting("benchmark") for run in runs):
+        inputs = {f"{n}/{Path(run.name).name}": notebooks[run.name] for n, run in enumerate(scored)}
+        parameters = {"study": None, "runs": list(inputs)}
+        notebooks["comparison"] = run_once(NOTEBOOKS / "08_comparison.ipynb", parameters, inputs)
+    print(publish(stitch(notebooks), args.out, args.notebooks))

@@ -1,0 +1,218 @@
+"""From a run's parameters to a model, and from a model to a trial."""
+
+import json
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+import yaml
+
+from rtlslib import macs, metrics, validation
+from rtlslib.errors import InputError, require
+from rtlslib.models import METHODS, locator
+from rtlslib.report import variants
+from rtlslib.report.comparison import EVERY_AP
+from rtlslib.report.study import Configuration, survey_name
+from rtlslib.report.trials import Trial
+from rtlslib.report.variants import Variant
+
+if TYPE_CHECKING:
+    from rtlslib.models.base import Locator
+    from rtlslib.report.case import Case
+
+_SINGLE = ("mean_error", "p90_error", "within_target", "room_hit")  # scores of single scans
+_TUNED = {"knn": "k", "radiomap": "settings"}  # unless they are given
+
+
+def choose(
+    case: "Case",
+    configuration: str | None = None,
+    method: str | None = None,
+    keep: Any = None,
+    drop: Any = None,
+    settings: dict[str, Any] | str | None = None,
+    **further: Any,
+) -> Variant:
+    """One of the study's configurations and methods (by default the first), with changes.
+
+    `keep` and `drop` take suffixes of AP names, in a list or between commas. Without a
+    `configuration`, they choose from all of the study's APs. `settings` (a dictionary, or its
+    YAML) and `further` ones are the method's parameters; any that is None is left out.
+    """
+    name = None if configuration is None else str(configuration)
+    if keep is None and drop is None:
+        name = name or next(iter(case.configurations))
+        require("configuration", name, case.configurations)
+        chosen = case.configurations[name]
+    else:
+        keep, drop = _suffixes(keep), _suffixes(drop)
+        words = [f"only {' '.join(keep)}"] * bool(keep) + [f"without {' '.join(drop)}"] * bool(drop)
+        own = case.configurations.get(name or "", Configuration())
+        chosen = own.model_copy(update={"keep": keep or own.keep, "drop": [*own.drop, *drop]})
+        if name is None or name in case.configurations:
+            name = ", ".join(filter(None, [name, *words])) or "all APs"
+    method = method or next(iter(case.study.methods), "knn")
+    methods = {method: case.study.methods.get(method, {"method": method})}
+    if methods[method]["method"] != "knn":
+        chosen = Configuration(keep=chosen.keep, drop=chosen.drop, select=chosen.select)
+    settings = yaml.safe_load(settings) if isinstance(settings, str) else settings
+    if not isinstance(settings or {}, dict):
+        raise InputError("settings takes names with values, such as {n_estimators: 30}")
+    given = [*(settings or {}).items(), *further.items()]
+    sweep = {key: [value] for key, value in given if value is not None}
+    variants.check(methods, sweep)
+    study = case.study.model_copy(update={"methods": methods, "sweep": sweep})
+    return study.variants({name: chosen})[0]
+
+
+def _suffixes(given: Any) -> list[str]:
+    parts = given if isinstance(given, list | tuple) else str(given or "").split(",")
+    return [name for part in parts if (name := str(part).strip())]
+
+
+def rivals(
+    case: "Case", variant: Variant, methods: list[str] | str, radio_map: str = ""
+) -> Iterator[Variant]:
+    """Other methods on a variant's APs, and the radio map with the settings in a JSON file."""
+    wanted: list[tuple[str, dict[str, Any]]] = [(method, {}) for method in _suffixes(methods)]
+    if radio_map:
+        wanted.append(("radiomap", {"settings": json.loads(Path(radio_map).read_bytes())}))
+    listed = variant.configuration in case.configurations
+    aps = (None, None) if listed else (variant.keep, variant.drop)
+    for method, settings in wanted:
+        yield replace(choose(case, variant.configuration, method, *aps, settings), swept={})
+
+
+def label(variant: Variant) -> str:
+    """A short name for a run, such as "both, k=3"."""
+    method = [variant.name.rpartition(".")[2]] * (variant.name != "knn")
+    return ", ".join([variant.configuration, *method, *_changes(variant)])
+
+
+def _changes(variant: Variant) -> list[str]:
+    return [f"{name}={value}" for name, value in variant.swept.items()]
+
+
+def settings(variant: Variant, model: "Locator") -> pd.DataFrame:
+    """One row: the settings that a run gives its model."""
+    short = macs.short_names(model.drop)
+    without = ", ".join(short.values()) if len(short) <= 6 else f"{len(short):,} APs"
+    given = {name: str(value) for name, value in variant.settings.items()}
+    return pd.DataFrame([{"configuration": label(variant), "without": without or None} | given])
+
+
+def group_name(folds: validation.Folds) -> str:
+    """What the folds keep together, in words."""
+    if folds.group_by == "position" and not folds.survey.has("x"):
+        return "stretch of a room's scans"
+    return {"time": "stretch of time"}.get(folds.group_by, folds.group_by)
+
+
+def left_out(case: "Case", variant: Variant) -> tuple[str, ...]:
+    """The APs that a variant does without, with those that the study's `most_heard` trims."""
+    pool = case.aps if variant.configuration == EVERY_AP else case.aps[: case.study.most_heard]
+    return tuple(sorted([*macs.dropped(pool, variant.keep, variant.drop), *case.aps[len(pool) :]]))
+
+
+def best_k(curve: pd.Series, k: int | None = None) -> int:
+    """The lowest point of a `validation.k_curve`, unless `k` is given."""
+    if k is not None and k not in curve:
+        raise InputError(f"k is {k}, but a fold has only {curve.index.max()} fingerprints")
+    return int(curve.round(9).idxmin()) if k is None else k
+
+
+def tuned(fitted: "Locator") -> "Locator":
+    """An unfitted copy that keeps the settings which a radio map found, so it tunes only once."""
+    settings = getattr(fitted, "settings_", None)
+    return fitted.clone(settings=settings) if "settings" in fitted.get_params() else fitted.clone()
+
+
+def score(case: "Case", variant: Variant) -> Trial:
+    """The steps of the modeling notebook in one call: tune, cross-validate, fit and test."""
+    model = locator(variant.method, drop=left_out(case, variant), **variant.settings)
+    if variant.method == "knn":
+        by_k = validation.evaluate_k(model, case.folds, {*range(1, 21), model.get_params()["k"]})
+        k = best_k(validation.k_curve(by_k), variant.settings.get("k"))
+        held_out = by_k[k]
+        model.set_params(k=k).fit(case.folds.survey)
+    else:
+        held_out = validation.evaluate(tuned(model.fit(case.folds.survey)), case.folds)
+    test = case.queries and metrics.errors(model.predict(case.queries), case.queries)
+    return trial(case, variant, model, held_out, test)
+
+
+def trial(
+    case: "Case",
+    variant: Variant,
+    fitted: "Locator",
+    held_out: pd.DataFrame,
+    test: pd.DataFrame | None = None,
+    **extra: Any,
+) -> Trial:
+    """A fitted model's results. Where queries are averaged, it is tried on single scans too.
+
+    `extra` are further columns for results.csv.
+    """
+    model, tuning = tuned(fitted), _TUNED.get(variant.method)
+    found = {tuning: getattr(model, tuning)} if tuning and tuning not in variant.settings else {}
+    params = variant.settings | found | {"drop": list(left_out(case, variant))}
+    words = [variant.name] * (variant.name != variant.method)
+    words += _changes(variant)
+    if case.features["averaged"]:
+        single = metrics.score(_single_scans(case, fitted), target=case.study.target)
+        extra |= {f"single_scan_{name}": single[name] for name in _SINGLE if name in single}
+        extra["scans_a_query"] = case.scored.scans["count"].median()
+    return Trial(
+        variant.configuration,
+        variant.method,
+        params,
+        held_out,
+        test,
+        ", ".join(words),
+        list(found),
+        _command(case, variant.method, {n: v for n, v in params.items() if n != "settings"}),
+        extra,
+        case.about,
+    )
+
+
+def _single_scans(case: "Case", fitted: "Locator") -> pd.DataFrame:
+    if case.test is None:
+        plain = case.with_options(average=False, fold_file=None)
+        return validation.evaluate(tuned(fitted).clone(condense="means"), plain.folds)
+    return metrics.errors(fitted.predict(case.single_scans), case.single_scans)
+
+
+def _command(case: "Case", method: str, params: dict[str, Any]) -> str:
+    """What fits this model. A model file holds only the built-in methods; others need Python."""
+    study = case.study
+    averaged = study.average or bool(study.fold_file)
+    params["drop"] = [case.short[ap] for ap in params["drop"]]
+    params = {name: value for name, value in params.items() if value not in (None, [], ())}
+    if method not in METHODS:
+        given = "".join(f", {name}={value!r}" for name, value in params.items())
+        survey = "survey.average(by_heading=True)" if averaged else "survey"
+        return f"rtlslib.models.locator({method!r}{given}).fit({survey})"
+    survey, name = (
+        (study.train.name, survey_name(study.train)) if study.train else ("SURVEY", "demo")
+    )
+    words = ["rtls", "fit", survey, "-o", f"{name}.rtls", "--method", method]
+    words += ["--average"] * averaged
+    words += ["--access-points", study.access_points.name] if study.access_points else []
+    words += [f"--unheard={study.unheard:g}"] if study.unheard is not None else []
+    for name, role in study.columns.items():
+        words += ["--column", f"{name}={role}"]
+    for name, value in params.items():
+        listed = isinstance(value, list | tuple)
+        value = (
+            ",".join(value)
+            if listed
+            else value
+            if isinstance(value, str)
+            else json.dumps(value, default=repr)
+        )
+        words += ["--set", f"{name}={value}"]
+    return " ".join(shlex.join(words).splitlines())
