@@ -80,8 +80,9 @@ next=$(ls output-* | head -n 1)
 cat "$next"
 [ "$(ls output-* | wc -l)" -eq 1 ] || rm "$next"
 """
-    (folder / "nmcli").write_text(script)
-    (folder / "nmcli").chmod(0o755)
+    for name, text in {"nmcli": script, "busctl": "#!/bin/sh\nexit 1\n"}.items():
+        (folder / name).write_text(text)
+        (folder / name).chmod(0o755)
     monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
 
     def prepare(*outputs):

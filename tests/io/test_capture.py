@@ -1,5 +1,8 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from rtlslib import read_survey
@@ -9,7 +12,7 @@ from rtlslib.io.nmcli import dbm
 
 def listed(*qualities):
     return "".join(
-        rf"A4\:5E\:60\:0C\:10\:0{n}:=Caf\:é\\:Infra:2437 MHz:{quality}" + "\n"
+        rf"A4\:5E\:60\:0C\:10\:0{n}:=Caf\:é\\:Infra:2437 MHz:{quality}: " + "\n"
         for n, quality in enumerate(qualities)
     )
 
@@ -82,3 +85,93 @@ def test_a_released_capture_file_opens_and_grows(rtls, nmcli, survey):
     nmcli(listed(50))
     rtls("capture", survey, "--room", "Hall", "--scans", 1)
     assert read_survey(survey).scans["room"].tolist() == ["Lab", "Lab", "Hall"]
+
+
+def on_the_bus(folder, *states):
+    """A stand-in busctl. A state is LastScan and each AP's LastSeen, in seconds; the last stays."""
+    for number, (last_scan, *last_seen) in enumerate(states):
+        device = {"LastScan": {"type": "x", "data": last_scan * 1000}}
+        objects = {"/Devices/1": {"org.freedesktop.NetworkManager.Device.Wireless": device}}
+        for n, seconds in enumerate(last_seen):
+            ap = {
+                "HwAddress": {"type": "s", "data": f"A4:5E:60:0C:10:0{n}"},
+                "LastSeen": {"type": "i", "data": seconds},
+            }
+            objects[f"/AccessPoint/{n}"] = {"org.freedesktop.NetworkManager.AccessPoint": ap}
+        reply = {"type": "a{oa{sa{sv}}}", "data": [objects]}
+        (folder / f"state-{number}").write_text(json.dumps(reply))
+    script = (folder / "nmcli").read_text().replace("output-", "state-")
+    (folder / "busctl").write_text(script)
+
+
+@pytest.mark.parametrize("previous", [500, 400])
+def test_an_ap_that_is_listed_but_no_longer_heard_is_left_out(rtls, nmcli, survey, previous):
+    on_the_bus(
+        nmcli(listed(80, 70, 60, 50)), [previous], [504, 500, 503, previous - 2, previous - 1]
+    )
+    assert rtls("capture", survey, "--room", "Lab", "--scans", 1).err == "Scan 1 saved: 2 APs.\n"
+    assert [ap[-2:] for ap in read_survey(survey).aps] == ["00", "01"]
+
+
+def test_a_denied_scan_saves_nothing_of_the_cached_list(rtls, nmcli, survey):
+    on_the_bus(nmcli(listed(80, 70)), [500, 500, 500])
+    result = rtls("capture", survey, "--room", "Lab", "--scans", 1)
+    assert (result.status, "denied" in result.err, survey.exists()) == (1, True, False)
+
+
+def test_the_connected_ap_is_left_out_and_named_once(rtls, nmcli, survey):
+    nmcli(*(listed(quality, 90).removesuffix(" \n") + "*\n" for quality in (50, 60)))
+    result = rtls("capture", survey, "--room", "Lab", "--scans", 2)
+    assert result.err.count("Leaving out a4:5e:60:0c:10:01") == 1
+    assert read_survey(survey).aps == ["a4:5e:60:0c:10:00"]
+
+
+def test_the_made_up_bssids_of_iwd_are_refused(rtls, nmcli, survey):
+    nmcli(listed(80) + r"00\:01\:02\:00\:00\:07:Office:Infra:2417 MHz:70: " + "\n")
+    assert "iwd" in rtls("capture", survey, "--room", "Lab").err
+    assert not survey.exists()
+
+
+def resaved(text, sep=",", decimal=".", encoding="utf-8", columns=slice(None), **options):
+    table = pd.read_csv(text, decimal=",").iloc[:, columns]
+    return table.to_csv(index=False, sep=sep, decimal=decimal, **options).encode(encoding)
+
+
+@pytest.mark.parametrize(
+    "saved_as",
+    [
+        "captured-decimal-comma.csv",
+        "captured-serial-time.csv",
+        {"sep": ";", "decimal": ",", "encoding": "utf-8-sig", "lineterminator": "\r\n"},
+        {"sep": "\t"},
+        {"quoting": 1, "columns": slice(None, None, -1)},
+    ],
+)
+def test_a_file_that_a_spreadsheet_saved_grows_rightly(rtls, nmcli, cases, survey, saved_as):
+    if isinstance(saved_as, str):
+        survey.write_bytes((cases / "untidy" / saved_as).read_bytes())
+    else:
+        survey.write_bytes(resaved(cases / "untidy" / "captured-decimal-comma.csv", **saved_as))
+    before, old = survey.read_bytes(), read_survey(survey)
+    nmcli(listed(50))
+    assert rtls("capture", survey, "--at=5.125,-4", "--room", "Café", "--scans", 1).status == 0
+    grown = read_survey(survey)
+    assert survey.read_bytes().startswith(before)
+    assert grown.take([0, 1]) == old
+    assert grown.scans.loc[2, ["x", "y", "room"]].tolist() == [5.125, -4, "Café"]
+    assert abs(grown.scans["time"][2] - pd.Timestamp.now()) < pd.Timedelta(days=1)
+
+
+def test_captures_at_once_lose_no_scan(survey, monkeypatch):
+    levels = iter(range(-99, 0))
+    heard = pd.DataFrame({"ap": ["a4:5e:60:0c:10:00"]})
+    monkeypatch.setattr(capture.nmcli, "scan", lambda: (heard.assign(dbm=next(levels)), []))
+
+    def in_room(room):
+        return list(capture.capture_scans(survey, {"room": room}, lambda _: False, 10))
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(in_room, "ABC"))
+    saved = read_survey(survey)
+    assert saved.scans["room"].value_counts().to_dict() == {"A": 10, "B": 10, "C": 10}
+    assert sorted(saved.readings["dbm"]) == list(range(-99, -69))
