@@ -44,6 +44,11 @@ def add_reading(parser: ArgumentParser) -> None:
     add("--access-points", metavar="FILE", help="AP positions: a table of ap, x, y")
 
 
+def add_plan(parser: ArgumentParser) -> None:
+    about = "a study file with floor plans, which also turn clicked pixels into metres"
+    parser.add_argument("--plan", metavar="STUDY", help=about)
+
+
 def add_method(parser: ArgumentParser) -> None:
     add = parser.add_argument
     names = f"{', '.join(METHODS)}, or a class such as sklearn.ensemble.ExtraTreesRegressor"
@@ -80,6 +85,10 @@ def read(args: Namespace, path: str, part: str = "train", quiet: bool = False) -
     survey = rtlslib.read_survey(
         path, part=part, columns=columns, unheard=args.unheard, access_points=sites
     )
+    if getattr(args, "plan", None):
+        from rtlslib.report.study import load_study
+
+        survey = load_study(args.plan).on_plans(survey)
     for note in [] if quiet else survey.source.get("notes", []):
         tell(printable(f"{path}: {note}"))
     return survey

@@ -21,6 +21,7 @@ def arguments(parser: ArgumentParser) -> None:
     add("--json", action="store_true", help="print JSON")
     add("-o", "--output", metavar="FILE", help="write each scan's truth, estimate and error as CSV")
     options.add_reading(parser)
+    options.add_plan(parser)
     options.add_method(parser)
     options.add_validation(parser)
 

@@ -13,6 +13,7 @@ def arguments(parser: ArgumentParser) -> None:
     add("-o", "--output", required=True, metavar="MODEL")
     add("--average", action="store_true", help="learn from the mean of the scans at each position")
     options.add_reading(parser)
+    options.add_plan(parser)
     options.add_method(parser)
 
 

@@ -99,6 +99,11 @@ class FloorPlan:
         """The x and y of each (column, row)."""
         return np.asarray(pixels, float) @ self.matrix[:2, :2].T + self.matrix[:2, 2]
 
+    def in_pixels(self) -> Self:
+        """The same plan for a survey whose coordinates are its pixels."""
+        corners = np.array([(0, 0), (1, 0), (0, 1)], float)
+        return replace(self, pixels=corners, positions=corners)
+
     @cached_property
     def image(self) -> Image.Image:
         """The picture, upright, in shades of grey on white, and no larger than a map needs."""

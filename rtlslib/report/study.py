@@ -254,9 +254,13 @@ class Study(Source):
             plans.append(FloorPlan.from_extent(self.floor_plan, self.floor_plan_extent, survey))
         return plans if survey is None else for_survey(plans, survey)
 
+    def in_pixels(self, survey: "Survey") -> bool:
+        """Whether this survey's coordinates were clicked on the plans."""
+        return bool(self.floor_plans) and (self.pixels or survey.unit == "px")
+
     def on_plans(self, survey: "Survey") -> "Survey":
         """The survey in metres, if its coordinates were clicked on the plans; else as it is."""
-        if not (self.floor_plans and (self.pixels or survey.unit == "px")):
+        if not self.in_pixels(survey):
             return survey
         from rtlslib.plots.plans import from_pixels
 
