@@ -1,12 +1,11 @@
-"""Finding files, the limit on their size, and writing one without risking the old."""
+"""The package's files, the limit on an input's size, and writing without risking the old."""
 
 import hashlib
 import os
-import re
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import BinaryIO
 
 from rtlslib.errors import InputError
@@ -18,25 +17,11 @@ NOTEBOOKS = _ROOT / "notebooks"
 DATA = _ROOT / "data"
 
 MAX_BYTES = 2**30  # after unpacking; 25 times UJIIndoorLoc
-_SURVEY_NAME = re.compile(r"\.(csv|tsv|txt|trace|jsons|jsonl|mat|xlsx|parquet|gz|bz2|xz)$", re.I)
 
 
 def check_size(size: int, name: object) -> None:
     if size > MAX_BYTES:
         raise InputError(f"{name}: holds more than the limit of {MAX_BYTES / 2**30:g} GiB")
-
-
-def may_be_survey(name: str) -> bool:
-    hidden = any(part.startswith((".", "__", "~$")) for part in PurePosixPath(name).parts)
-    return bool(_SURVEY_NAME.search(name)) and not hidden
-
-
-def survey_files(path: Path) -> list[Path]:
-    """The file itself, or the files below a folder that may be surveys."""
-    below = (each for each in path.rglob("*") if may_be_survey(each.relative_to(path).as_posix()))
-    found = sorted(filter(Path.is_file, below)) if path.is_dir() else [path]
-    check_size(sum(each.stat().st_size for each in found), path)
-    return found
 
 
 def sha256(path: Path) -> str:

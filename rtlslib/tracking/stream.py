@@ -1,16 +1,12 @@
 """Locating scans one by one as they arrive."""
 
-import json
 import logging
 from collections.abc import Iterable, Iterator
 
-import numpy as np
 import pandas as pd
 
-from rtlslib.io.readers import cells
-from rtlslib.io.readers.find3 import parse_scan
+from rtlslib.io.readers import read_scan_lines
 from rtlslib.models.base import ESTIMATE_COLUMNS, Locator
-from rtlslib.survey import Survey
 from rtlslib.writing import estimates_csv
 
 
@@ -26,27 +22,10 @@ def locate_stream(model: Locator, lines: Iterable[bytes], live: bool = False) ->
     for number, line in enumerate(lines, start=1):
         if not line.strip():
             continue
-        try:
-            yield estimates_csv(answer(_as_survey(line, scan)), header=False)
-        except (ValueError, RecursionError) as error:
-            cause = f"this is not JSON ({error.msg})" if hasattr(error, "msg") else error
-            logging.getLogger("rtlslib").warning("standard input, line %d: %s", number, cause)
+        survey, bad = read_scan_lines([line])
+        if bad:
+            logging.getLogger("rtlslib").warning("standard input, line %d: %s", number, bad[0])
+        else:
+            time = survey.scans["time"].fillna(pd.Timestamp.now("UTC").tz_localize(None))
+            yield estimates_csv(answer(survey.assign(id=scan, time=time)), header=False)
         scan += 1
-
-
-def _as_survey(line: bytes, number: int) -> Survey:
-    labels, heard = parse_scan(json.loads(line))
-    if labels["time"] is None:
-        time = pd.Series([pd.Timestamp.now("UTC")])
-    else:
-        time = pd.Series([labels["time"] if np.isscalar(labels["time"]) else str(labels["time"])])
-    try:
-        scans = {"id": number, "time": cells.times(time), "device": str(labels["device"])}
-    except cells.BadCell as bad:
-        raise ValueError(f"{labels['time']!r} {bad}") from None
-    readings = {
-        "scan": np.zeros(len(heard), np.int32),
-        "ap": pd.Categorical(list(heard), pd.Index(list(heard), dtype="str")),
-        "dbm": np.fromiter(heard.values(), float),
-    }
-    return Survey(pd.DataFrame(scans), pd.DataFrame(readings))

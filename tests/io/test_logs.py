@@ -11,11 +11,11 @@ LINE = (
 )
 
 
-def test_a_cut_off_trace_keeps_its_whole_scans(cases, caplog):
+def test_a_cut_off_trace_keeps_its_whole_scans(cases):
     survey = read_survey(cases / "cut-off.trace")
     assert survey.readings["dbm"].tolist() == [-51, -67, -51, -67]
     assert survey.scans["heading"].tolist() == [359.2, 359.2]
-    assert "cut-off.trace: line 4" in caplog.text
+    assert survey.source["notes"] == ["The file is cut off in line 4, which is left out."]
 
 
 @pytest.mark.parametrize("length", range(3, len(LINE) - 1, 4))

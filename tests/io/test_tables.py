@@ -159,9 +159,10 @@ def test_the_scans_of_a_long_table(read, text):
     assert read(text).matrix().toarray().tolist() == [[-50, -60], [-51, -61]]
 
 
-def test_a_cut_off_last_row_loses_only_that_scan(cases, office, read, caplog):
-    assert read((cases / "office.csv").read_bytes()[:-12]) == office.take(slice(44))
-    assert "line 46" in caplog.text
+def test_a_cut_off_last_row_loses_only_that_scan(cases, office, read):
+    survey = read((cases / "office.csv").read_bytes()[:-12])
+    assert survey == office.take(slice(44))
+    assert "line 46" in survey.source["notes"][0]
 
 
 @pytest.mark.parametrize(

@@ -129,7 +129,7 @@ def test_a_walk_survives_being_written_as_a_table(tmp_path):
         (record(3000, "WAYPOINT", "NaN", 2), "no number in field 3"),
         (record(3000, "WIFI", "shop"), "fewer than the 7 fields"),
         ("noon\tTYPE_WAYPOINT\t1\t2", "no number in field 1"),
-        ("hello", "not a time and a TYPE_ record"),
+        ("hello", "not a record of this log"),
     ],
 )
 def test_a_bad_line_is_named(tmp_path, line, cause):
@@ -148,7 +148,7 @@ def test_a_cut_off_last_line_costs_only_itself(tmp_path, line):
     for length in range(1, len(line) - 1, 3):
         survey = read_survey(log(tmp_path, [*LINES, line[:length]], end=""))
         assert survey == whole
-        assert any("Line 18 is cut off" in note for note in survey.source["notes"])
+        assert any("cut off in line 18" in note for note in survey.source["notes"])
 
 
 @given(st.permutations(LINES))

@@ -1,169 +1,213 @@
-"""Numbers, times and labels as people and spreadsheets write them."""
+"""Numbers, times and labels as people and spreadsheets write them.
+
+Text is parsed once for each distinct value, since a table repeats most of its cells. Whatever
+could be read two ways is decided by the bulk of its column, never by one cell.
+"""
 
 import re
+import unicodedata
 import warnings
 from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from rtlslib.writing import FORMULA_START
+Cells: TypeAlias = Any  # a column: a NumPy array, or one of pandas' own
 
-_BLANK = ("", "na", "n/a", "nan", "null", "none", "-", "--", "#n/a")
-_UNITS = r" ?(dbm|db|mhz|ghz|hz|m|°|deg)$"
-_COMPASS = {
-    name: str(45 * n) for n, name in enumerate(["n", "ne", "e", "se", "s", "sw", "w", "nw"])
-}
-_COMPASS |= {"north": "0", "east": "90", "south": "180", "west": "270"}
+_BLANK = {"", "na", "n/a", "nan", "null", "none", "-", "--", "#n/a"}
+_COMPASS = {name: 45 * n for n, name in enumerate(["n", "ne", "e", "se", "s", "sw", "w", "nw"])}
+_COMPASS |= {"north": 0, "east": 90, "south": 180, "west": 270}
+_PADDING = re.compile(r" ?(dbm|db|mhz|ghz|hz|m|°|deg)$|(?<=\d)[ '](?=\d{3}\b)")
+_NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
+_PLAIN = re.compile(r"[+-]?(?:\d+([.,])?\d*|([.,])\d+)(?:e[+-]?\d+)?")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d*)?")
+_DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)\b,?(.*)")
+_COUNT = re.compile(r"[\d ]*[.,]?\d+(e\+?\d+)?|\d{1,3}([.,]\d{3})+")
+_YEAR = 365 * 86_400_000  # ms
 
 
 class BadCell(ValueError):
     """A cell that cannot be read. The table's reader knows its line and column."""
 
-    def __init__(self, wrong: np.ndarray | pd.Series, cause: str) -> None:
+    def __init__(self, wrong: np.ndarray, cause: str) -> None:
         super().__init__(cause)
         self.row = int(np.argmax(wrong))
 
 
-def refuse(wrong: np.ndarray | pd.Series, cause: str) -> None:
-    if wrong.any():
+def refuse(wrong: Any, cause: str) -> None:
+    if np.any(wrong):
         raise BadCell(wrong, cause)
 
 
-def each_distinct(parse: Callable[[pd.Series], pd.Series], cells: pd.Series) -> pd.Series:
-    """Parse each distinct value once: a long table repeats most of its cells."""
-    codes, values = pd.factorize(cells, use_na_sentinel=False)
+def each_distinct(parse: Callable[[list[str]], Cells], cells: Cells) -> Cells:
+    """Apply `parse` to the distinct cells, as text, and spread its result over the column."""
+    codes, values = pd.factorize(cells)
     try:
-        parsed = parse(pd.Series(np.asarray(values, object)).astype("str"))
+        return parse([*map(str, values.tolist()), ""])[codes]  # a missing cell's code is -1
     except BadCell as bad:
         raise BadCell(codes == bad.row, str(bad)) from None
-    return parsed.take(codes).reset_index(drop=True)
 
 
-def _tidy(text: pd.Series) -> pd.Series:
-    text = text.str.normalize("NFKC").str.strip().str.lower().str.replace("\u2212", "-")
-    return text.mask(text.isin(_BLANK))
+def tidy(text: str) -> str:
+    """Lower case and plain characters; empty for any way of writing "nothing"."""
+    text = unicodedata.normalize("NFKC", text).strip().lower()
+    text = text.replace("\u2212", "-").replace("\u2013", "-")
+    return "" if text in _BLANK else text
 
 
-def numbers(cells: pd.Series, decimal_comma: bool = False) -> pd.Series:
+def numbers(cells: Cells, decimal_comma: bool = False) -> np.ndarray:
     """Floats, with NaN for a blank.
 
-    >>> numbers(pd.Series(["-56 dBm", "1,5", "n/a"])).tolist()
-    [-56.0, 1.5, nan]
+    >>> numbers(np.array(["-56 dBm", "1,5", "1.625", "n/a"])).tolist()
+    [-56.0, 1.5, 1.625, nan]
     """
-    if not pd.api.types.is_numeric_dtype(cells):
-        cells = each_distinct(lambda text: _numbers(text, decimal_comma), cells)
-    values = cells.astype(float)
+    if cells.dtype.kind in "iuf":
+        values = np.asarray(cells, float)
+    else:
+        values = each_distinct(lambda texts: _numbers(texts, decimal_comma), cells)
     refuse(np.isinf(values), "is not a number")
     return values
 
 
-def _numbers(text: pd.Series, decimal_comma: bool) -> pd.Series:
-    text = _tidy(text).str.replace(_UNITS, "", regex=True).str.strip()
-    text = text.str.replace(r"^\((.+)\)$", r"-\1", regex=True)
-    text = text.str.replace(r"^(.+)-$", r"-\1", regex=True)
-    text = text.str.replace(r"(?<=\d)[ '](?=\d{3}\b)", "", regex=True)
-    commas = text.str.contains(",")
-    thousands = text.str.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
-    if commas.any() and (decimal_comma or (commas & ~thousands).any()):
-        dotted = text.str.fullmatch(r"-?[1-9]\d{0,2}(\.\d{3})+(,\d*)?")
-        text = text.mask(dotted, text.str.replace(".", "")).str.replace(",", ".")
-    elif commas.any():
-        if not text.str.contains(r"\.|,.*,").any():
-            raise BadCell(commas, "could be thousands or decimals; write it with a decimal point")
-        text = text.str.replace(",", "")
-    refuse(
-        text.notna() & ~text.str.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?"), "is not a number"
+def _numbers(texts: list[str], decimal_comma: bool) -> np.ndarray:
+    values, marks, doubts = zip(*map(_number, texts), strict=True)
+    value, mark, doubtful = np.array(values), np.array(marks), np.array(doubts)
+    sure = ~doubtful & np.isfinite(value) & (value != 0)
+    commas, points = (np.count_nonzero(sure & (mark == sign)) for sign in ",.")
+    decimal_sign = "," if commas > points or (decimal_comma and not points) else "."
+    # 1.250 or 1,250 with the column's other sign holds thousands if that brings it nearer the rest.
+    other = doubtful & (mark != decimal_sign)
+    if other.any():
+        size = np.log10(np.abs(value))
+        if sure.any() and np.median(size[sure]) - np.median(size[other]) > 1.5:
+            value[other] = np.round(value[other] * 1000)
+        elif decimal_sign == ".":
+            refuse(other, "could be thousands or decimals; write it with a decimal point")
+    return value
+
+
+def _number(text: str) -> tuple[float, str, bool]:
+    """The value (infinite if it is none), its decimal sign, and whether that may mark thousands."""
+    text = _PADDING.sub("", tidy(text)).strip()
+    if negative := _NEGATIVE.fullmatch(text):
+        text = f"-{negative[1] or negative[2]}"
+    grouped = _GROUPED.fullmatch(text)
+    if plain := _PLAIN.fullmatch(text):
+        return float(text.replace(",", ".")), plain[1] or plain[2] or "", bool(grouped)
+    if grouped:
+        return float(text.replace(grouped[1], "").replace(",", ".")), grouped[2] or "", False
+    return np.inf if text else np.nan, "", False
+
+
+def compass_points(cells: Cells) -> Cells:
+    """The column with N, NE and so on as degrees."""
+    if cells.dtype.kind in "iuf":
+        return cells
+    return each_distinct(
+        lambda texts: np.array([_COMPASS.get(tidy(text), text) for text in texts], object), cells
     )
-    return text.astype(float)
 
 
-def headings(cells: pd.Series, decimal_comma: bool = False) -> pd.Series:
-    if not pd.api.types.is_numeric_dtype(cells):
-        cells = each_distinct(lambda text: _tidy(text).replace(_COMPASS), cells)
-    return numbers(cells, decimal_comma)
+def categories(cells: Cells, spell: Callable[[str], str] = str.strip) -> pd.Categorical:
+    """Names as `spell` gives them; an empty one is missing."""
+    return each_distinct(
+        lambda texts: pd.Categorical(pd.array([spell(text) or None for text in texts], "str")),
+        cells,
+    )
 
 
-def texts(cells: pd.Series) -> pd.Series:
-    """Text as it was typed, less the apostrophe that kept a spreadsheet from running it."""
+def labels(cells: Cells, numbered: bool = True, spell: Callable[[str], str] = str) -> Cells:
+    """Names in one spelling each. If they may be `numbered`, 02 is 2, and integers stay integers.
 
-    def unguard(text: pd.Series) -> pd.Series:
-        text = text.str.strip()
-        return text.str.replace(f"^'({FORMULA_START})", r"\1", regex=True).mask(text == "")
-
-    return each_distinct(unguard, cells)
-
-
-def labels(cells: pd.Series, whole_numbers: bool = True) -> pd.Series:
-    """Names in one spelling each, or integers where every label is one.
-
-    >>> labels(pd.Series(["Lab", " lab ", "Lab"])).tolist(), labels(pd.Series(["2.0"])).tolist()
-    (['Lab', 'Lab', 'Lab'], [2])
+    >>> labels(np.array(["Lab", " lab ", "02"])).tolist(), labels(np.array(["2.0"])).tolist()
+    (['Lab', 'Lab', '2'], [2])
     """
 
-    def parse(text: pd.Series) -> pd.Series:
-        text = texts(text).str.normalize("NFC").str.replace(r"\s+", " ", regex=True).str.strip()
-        text = text.mask(text == "").str.replace(r"^(-?\d+)[.,]0$", r"\1", regex=True)
-        plain = _tidy(text)
-        if whole_numbers and plain.dropna().str.fullmatch(r"-?\d{1,15}").all():
-            return plain.astype(float).astype("Int64")
-        return text.groupby(text.str.casefold()).transform("first").astype("str")
+    def parse(texts: list[str]) -> Cells:
+        names = [" ".join(unicodedata.normalize("NFC", spell(text)).split()) for text in texts]
+        names = [re.sub(r"^(-?\d+)[.,]0+$", r"\1", name) for name in names]
+        if numbered:
+            whole = [int(t) if re.fullmatch(r"[+-]?\d{1,15}", t := tidy(n)) else t for n in names]
+            if not any(isinstance(each, str) and each for each in whole):
+                return pd.array([None if each == "" else each for each in whole], "Int64")
+            names = [n if isinstance(w, str) else str(w) for n, w in zip(names, whole, strict=True)]
+        first: dict[str, str] = {}
+        return pd.array([first.setdefault(name.casefold(), name) or None for name in names], "str")
 
-    if whole_numbers and pd.api.types.is_integer_dtype(cells):
-        return cells.astype("Int64")
+    if numbered and cells.dtype.kind == "i":
+        return pd.array(cells, "Int64")
     return each_distinct(parse, cells)
 
 
-def times(cells: pd.Series) -> pd.Series:
-    """Timestamps to the millisecond, in UTC where the file gives an offset."""
-    if pd.api.types.is_datetime64_any_dtype(cells):
-        parsed = pd.to_datetime(cells, utc=True)
-    elif pd.api.types.is_numeric_dtype(cells):
-        parsed = _counted_times(numbers(cells))
+def times(cells: Cells, unit: str = "") -> np.ndarray:
+    """Timestamps to the millisecond, in UTC where the file gives an offset.
+
+    >>> times(np.array(["14.03.26 09:00", "1773478800"])).astype(str).tolist()
+    ['2026-03-14T09:00:00.000', '2026-03-14T09:00:00.000']
+    """
+    if cells.dtype.kind == "M":
+        return np.asarray(cells, "datetime64[ms]")
+    if cells.dtype.kind in "iuf":
+        return _counted_times(cells if cells.dtype == np.int64 else numbers(cells), unit)
+    return each_distinct(lambda texts: _written_times(texts, unit), cells)
+
+
+def _counted_times(count: np.ndarray, unit: str) -> np.ndarray:
+    """Digits run together as in 20260314090000, a spreadsheet's days, or a count since 1970."""
+    known = count[~np.isnan(count)]
+    typical = np.sort(np.abs(known))[len(known) // 2] if len(known) else 0
+    digits = f"{typical:.0f}"
+    if len(digits) in (8, 12, 14, 17) and re.match(r"20[0-4]\d(0[1-9]|1[0-2])[0-3]", digits):
+        texts = [f"{n:.0f}" if isinstance(n, float) else str(n) for n in count.tolist()]
+        full = [text.ljust(17, "0") if len(text) == len(digits) else text for text in texts]
+        parsed = pd.to_datetime(full, format="%Y%m%d%H%M%S%f", errors="coerce")
+        refuse(parsed.isna() & ~np.isnan(count), "is not a time")
+        return parsed.to_numpy("datetime64[ms]")
+    steps = np.diff(np.unique(known)) if 30_000 < typical < 60_000 and not unit else [np.inf]
+    if not len(steps) or np.median(steps) < 0.2 or unit == "date":
+        milliseconds = (count - 25_569.0) * 86_400_000
     else:
-        parsed = each_distinct(_written_times, cells)
-    return parsed.dt.tz_localize(None).astype("datetime64[ms]")
+        least = {"ms": 1e12, "us": 1e15, "ns": 1e18}.get(unit, 0)
+        bulk, own, middle = (
+            n * 1000.0 ** (1 - np.searchsorted([1e11, 1e14, 1e17], np.maximum(size, least)))
+            for n, size in [(count, typical), (count, count), (typical, typical)]
+        )
+        milliseconds = np.where(np.abs(own - middle) < _YEAR, own, bulk)  # units may be mixed
+    refuse(np.abs(milliseconds) > 1e14, "is not a time")
+    return milliseconds.round().astype("datetime64[ms]")
 
 
-def _counted_times(count: pd.Series) -> pd.Series:
-    """Seconds or finer since 1970, told apart by size, or a spreadsheet's days since 1900."""
-    typical = count.abs().median()
-    if 30_000 < typical < 60_000 and np.diff(np.unique(count.dropna())).min(initial=1) < 0.01:
-        milliseconds = (count - 25_569) * 86_400_000
-    else:
-        milliseconds = count * 1000.0 ** (1 - sum(typical > size for size in (1e11, 1e14, 1e17)))
-    refuse(milliseconds.abs() > 1e14, "is not a time")
-    return pd.Series(milliseconds.round().to_numpy().astype("datetime64[ms]")).dt.tz_localize("UTC")
+def _written_times(texts: list[str], unit: str) -> np.ndarray:
+    texts = [tidy(text) for text in texts]
+    counts = [text if _COUNT.fullmatch(text) else "" for text in texts]
+    written = ["" if count else text for text, count in zip(texts, counts, strict=True)]
+    text = np.array(_year_first(written), object)
+    found = _counted_times(_numbers(counts, decimal_comma=False), unit)
+    for form in ("ISO8601", "mixed"):
+        if (todo := np.isnat(found) & (text != "")).any():
+            with warnings.catch_warnings(action="ignore"):
+                parsed = pd.to_datetime(text[todo], format=form, utc=True, errors="coerce")
+            found[todo] = parsed.to_numpy("datetime64[ms]")
+    refuse(np.isnat(found) & (text != ""), "is not a time")
+    return found
 
 
-def _written_times(text: pd.Series) -> pd.Series:
-    text = _tidy(text).str.upper()
-    if text.dropna().str.fullmatch(r"[\d ]*[.,]?\d*(E\+?\d+)?|[\d,]+").all():
-        return _counted_times(_numbers(text, decimal_comma=False))
-    text = text.str.replace(r"^(\d{4})[/.](\d+)[/.](\d+)[-_ ]?", r"\1-\2-\3 ", regex=True)
-    text = text.str.replace(r"^(\d+:\d\d)", r"1970-01-01 \1", regex=True).str.strip()
-
-    def parse(form: str) -> pd.Series:
-        with warnings.catch_warnings(action="ignore"):
-            return pd.to_datetime(text, format=form, utc=True, errors="coerce")
-
-    if (dates := text.str.extract(r"^(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)\b(.*)"))[0].notna().any():
-        text = _year_first(dates).fillna(text)
-    parsed = parse("ISO8601")
-    if (text.notna() & parsed.isna()).any():
-        parsed = parse("mixed")
-    refuse(text.notna() & parsed.isna(), "is not a time")
-    return parsed
-
-
-def _year_first(dates: pd.DataFrame) -> pd.Series:
+def _year_first(texts: list[str]) -> list[str]:
     """Reorder 14/03/2026 or 3/14/2026, provided that the column shows which it is."""
-    first, separator, second, year, clock = (dates[n] for n in range(5))
-    a, b = first.astype(float), second.astype(float)
-    day_first = (a > 12).any() or (separator == ".").any()
-    if not day_first and not (b > 12).any():
-        cause = "could have the day or the month first; write dates as YYYY-MM-DD"
-        refuse(a.notna() & (a != b), cause)
-    day, month = (first, second) if day_first else (second, first)
-    year = year.str.replace(re.compile(r"^(\d\d)$"), r"20\1", regex=True)
-    return year + "-" + month + "-" + day + clock.str.lstrip(",")
+    dates = [_DAY_AND_MONTH.fullmatch(text) for text in texts]
+    votes = [(int(d[1]) > 12 or d[2] == ".") - (int(d[3]) > 12) if d else 0 for d in dates]
+    if not (most := sum(votes)):
+        undecided = [
+            bool(d and int(d[1]) != int(d[3]) and not v) for d, v in zip(dates, votes, strict=True)
+        ]
+        refuse(undecided, "could have the day or the month first; write dates as YYYY-MM-DD")
+    reordered = []
+    for text, date, vote in zip(texts, dates, votes, strict=True):
+        if date:
+            day, month = date.group(1, 3) if (vote or most) > 0 else date.group(3, 1)
+            text = f"{date[4] if len(date[4]) == 4 else '20' + date[4]}-{month}-{day}{date[5]}"
+        text = re.sub(r"^(\d{4})([-/.]?)(\d\d?)\2(\d\d?)[-_ ](?=\d\d)", r"\1-\3-\4 ", text)
+        text = re.sub(r" (\d\d)[-.]?(\d\d)[-.]?(\d\d)\b", r" \1:\2:\3", text)
+        reordered.append(re.sub(r"^(?=\d+:\d\d)", "1970-01-01 ", text).upper())
+    return reordered

@@ -28,7 +28,7 @@ def number_scans(rows: pd.DataFrame) -> np.ndarray:
         if scan.max() + 1 > 0.8 * len(rows):  # nearly every row has a time of its own
             bursts = (time.diff().abs() > _LONGEST_PAUSE).cumsum()
             return _split_at_repeats(rows, _numbered(rows, [bursts, *place]))
-        repeats = pd.DataFrame({"scan": scan, "ap": rows["ap"]}).duplicated()
+        repeats = pd.DataFrame({"scan": scan, "ap": rows["ap"]}).dropna().duplicated()
         # An AP may answer twice; when many do, the clock is too coarse to tell scans apart.
         return _split_at_repeats(rows, scan) if repeats.mean() > 0.2 else scan
     facing = [rows["heading"]] if "heading" in rows else []
@@ -49,5 +49,6 @@ def _split_at_repeats(rows: pd.DataFrame, group: np.ndarray) -> np.ndarray:
         if key not in open_scans or ap in open_scans[key][1]:
             open_scans[key], started = (started, set()), started + 1
         scan[row] = open_scans[key][0]
-        open_scans[key][1].add(ap)
+        if ap >= 0:  # nameless readings may be of different APs
+            open_scans[key][1].add(ap)
     return scan

@@ -4,22 +4,51 @@ They come as four text files (`trnrss`, `trncrd`, `tstrss`, `tstcrd`) or as one 
 """
 
 import io
+import re
+import struct
+import zlib
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
-from rtlslib.io.readers.sheet import Sheet, from_frame
-from rtlslib.io.readers.source import File
+from rtlslib.errors import InputError
+from rtlslib.files import check_size
+from rtlslib.io.readers.delimited import from_headerless
+from rtlslib.io.readers.sheet import Sheet
+from rtlslib.io.readers.source import MATRIX_NAME, File
 
 SIGNATURE = b"MATLAB"
 _LABELS = ["x", "y", "z", "floor", "building"]
+_NUMBERS = re.compile(rb"(\xef\xbb\xbf)?\s*\"?[-+\d]")
+_COMPRESSED = 15  # the type of a MAT-file's element
+
+
+def pairs(files: list[File]) -> dict[File, File]:
+    """Each headerless file of signals, with its file of labels."""
+    found: dict[tuple[str, ...], dict[bool, File]] = {}
+    for file in files:
+        if (name := MATRIX_NAME.fullmatch(file.name)) and _NUMBERS.match(file.data):
+            key = name.group("survey", "part", "set", "rest")
+            found.setdefault(key, {})[bool(name["signals"])] = file
+    for pair in found.values():
+        if len(pair) == 1:
+            [(has_signals, file)] = pair.items()
+            missing = "coordinates (crd)" if has_signals else "signals (rss)"
+            raise file.error(f"the header is missing, and no file of its {missing} lies beside it")
+    return {pair[True]: pair[False] for pair in found.values()}
 
 
 def from_pair(signals: File, labels: File) -> Sheet:
-    left, right = (
-        np.loadtxt(io.BytesIO(f.data), delimiter=",", ndmin=2) for f in (signals, labels)
+    left, right = from_headerless(signals, _ap_names), from_headerless(labels, _label_names)
+    partner = labels.short_name
+    if len(left) != len(right):
+        raise signals.error(f"has {len(left):,} rows, but {partner} has {len(right):,}")
+    return replace(
+        left,
+        name=f"{left.name} with {partner}",
+        headers=left.headers + right.headers,
+        columns=left.columns + right.columns,
     )
-    return _joined(left, right, signals.name)
 
 
 def from_bundle(file: File, part: str) -> Sheet:
@@ -27,16 +56,40 @@ def from_bundle(file: File, part: str) -> Sheet:
 
     prefix = "training" if part == "train" else "test"
     try:
-        database = loadmat(io.BytesIO(file.data))["database"]
+        check_size(_unpacked_size(file.data), file.name)
+        database = loadmat(io.BytesIO(file.data), variable_names=["database"])["database"]
         signals, labels = (np.asarray(database[prefix + name][0, 0]) for name in ("Macs", "Labels"))
-        return _joined(signals, labels, file.name)
+        check_size(signals.size * 8, file.name)
+        if len(signals) != len(labels):
+            raise ValueError("they differ in length")
+        headers = _ap_names(signals.shape[1]) + _label_names(labels.shape[1])
+    except InputError:
+        raise
     except Exception as error:  # SciPy raises many kinds on a damaged file
         cause = f"expected a struct 'database' with {prefix}Macs and {prefix}Labels"
         raise file.error(f"{cause} ({error})") from None
+    return Sheet(file.name, headers, [*signals.T, *labels.T], lambda n: f"row {n + 1}")
 
 
-def _joined(signals: np.ndarray, labels: np.ndarray, name: str) -> Sheet:
-    # No AP is named, but the training and the test matrix share one column order.
-    aps = [f"wap{number + 1:03}" for number in range(signals.shape[1])]
-    table = np.hstack([signals, labels[:, :5]], dtype=float)
-    return from_frame(pd.DataFrame(table, columns=aps + _LABELS[: labels.shape[1]]), name)
+def _ap_names(count: int) -> list[str]:
+    """No AP is named, but the training and the test matrix share one column order."""
+    return [f"wap{number + 1:03}" for number in range(count)]
+
+
+def _label_names(count: int) -> list[str]:
+    """Of three columns, the third tells the floor, by its number or by its height."""
+    return ["x", "y", "floor"] if count == 3 else (_LABELS + [""] * count)[:count]
+
+
+def _unpacked_size(data: bytes) -> int:
+    """The sum of the sizes that a MAT-file's elements declare."""
+    tag = struct.Struct("<II" if data[126:128] == b"IM" else ">II")
+    at, total = 128, 0
+    while at < len(data):
+        kind, size = tag.unpack_from(data, at)
+        at += tag.size + size
+        if kind == _COMPRESSED:
+            start = data[at - size : at - size + 1024]
+            size = tag.unpack(zlib.decompressobj().decompress(start, tag.size))[1]
+        total += size
+    return total

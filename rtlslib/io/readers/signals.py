@@ -1,44 +1,80 @@
-"""Telling signal strengths from the markers that stand for an unheard AP."""
+"""Telling signal strengths from the markers of an unheard AP, and from stray values."""
+
+from collections.abc import Callable
 
 import numpy as np
 
 from rtlslib.io.readers.cells import refuse
+from rtlslib.io.readers.source import listing
 
 WEAKEST, STRONGEST = -130.0, 0.0  # no receiver reports dBm outside this range
-_NEVER_SIGNALS = (100, 127, 255, 999, -200, -999, -9999)
+MARKERS = (100, 127, 255, 999, -999, -9999, -32768, *range(-202, -197))
+_USUAL = (-115, -15)  # a reading outside this range needs company to be believed
+_COMPANY = 15  # dB
 
 
-def heard(numbers: np.ndarray, unheard: float | None) -> tuple[np.ndarray, np.ndarray]:
-    """The cells that hold a reading, and their dBm."""
-    rows = np.flatnonzero(numbers != 100 if numbers.dtype.kind == "i" else ~np.isnan(numbers))
-    dbm = numbers[rows].astype(float)
-    real = np.ones(len(dbm), bool) if unheard is None else dbm != unheard
-    if (odd := (dbm < WEAKEST) | (dbm > STRONGEST)).any():
-        real &= ~np.isin(dbm, _NEVER_SIGNALS)
-        wrong = np.zeros(len(numbers), bool)
-        wrong[rows[real & odd]] = True
-        refuse(wrong, "is not a signal in dBm; if it marks an unheard AP, name it with --unheard")
-    return rows[real], dbm[real]
+def readings_among(
+    values: np.ndarray, place: Callable[[int], str], notes: list[str], unheard: float | None = None
+) -> np.ndarray:
+    """Which values are readings. Strays are named in `notes`; a mass of them is refused."""
+    kept = ~np.isnan(values) if unheard is None else ~np.isnan(values) & (values != unheard)
+    odd = np.flatnonzero(kept & ((values < _USUAL[0]) | (values > _USUAL[1])))
+    if not len(odd):
+        return kept
+    kept[odd] = False
+    usual, value = values[kept], values[odd]
+    marker = np.isin(value, MARKERS)
+    stray = ~marker & ((value < WEAKEST) | (value > STRONGEST))
+    if stray.sum() > max(1, len(usual) / 10) or (stray.any() and not len(usual)):
+        cause = "is not a signal in dBm; if it marks an unheard AP, name it with --unheard"
+        refuse(np.bincount(odd[stray]) > 0, cause)
+    if len(usual) >= 30:  # such as -5.6 for -56
+        apart = (value < usual.min() - _COMPANY) | (value > usual.max() + _COMPANY)
+        apart &= ~marker & ~stray & (value != 0)
+        stray |= apart & (apart.sum() <= max(1, len(usual) / 1000))
+    _name_strays(values, odd[stray], place, notes)
+    kept[odd] = ~marker & ~stray
+    return kept
 
 
-def hidden_marker(dbm: np.ndarray, unheard_cells: int) -> float | None:
-    """0 or a constant floor, in a wide table that has no other way of saying "unheard".
+def in_range(values: np.ndarray, place: Callable[[int], str], notes: list[str]) -> np.ndarray:
+    """Which values are readings, judging each by itself. Strays are named in `notes`."""
+    kept = (values >= WEAKEST) & (values <= STRONGEST)
+    if len(odd := np.flatnonzero(~kept & ~np.isnan(values))):
+        _name_strays(values, odd[~np.isin(values[odd], MARKERS)], place, notes)
+    return kept
 
-    A few stray blanks do not count as another way: the marker then outnumbers them by far.
+
+def _name_strays(
+    values: np.ndarray, strays: np.ndarray, place: Callable[[int], str], notes: list[str]
+) -> None:
+    if len(strays):
+        where = listing(strays, lambda n: f"{values[n]:g} in {place(n)}")
+        notes.append(f"Readings left out, as no likely signal in dBm: {where}.")
+
+
+def lacks_signs(values: np.ndarray) -> bool:
+    """Whether the bulk of these would be readings, had they a minus sign."""
+    positive = np.count_nonzero((values >= -_USUAL[1]) & (values <= -WEAKEST) & (values != 100))
+    return bool(positive > 4 * np.count_nonzero((values < 0) & (values > -100)))
+
+
+def hidden_markers(dbm: np.ndarray, unheard_cells: int) -> list[float]:
+    """0, and spikes at the weak end such as -110, where a wide table means "unheard" by them.
+
+    They must outnumber the cells that say so in another way by far, or be a large part of all.
     """
-    if not len(dbm):
-        return None
-    floor = dbm.min()
-    zeros, at_floor = np.count_nonzero(dbm == 0), np.count_nonzero(dbm == floor)
-    if zeros > 5 * unheard_cells:
-        return 0.0
-    if at_floor <= 5 * unheard_cells:
-        return None
-    values, counts = np.unique(dbm, return_counts=True)
-    stands_apart = len(values) == 1 or values[1] - floor >= 3
-    piles_up = at_floor > 3 * counts[1:].max(initial=1)
-    if (floor <= -100 and (stands_apart or at_floor == counts.max())) or (
-        floor <= -90 and piles_up
-    ):
-        return float(floor)
-    return None
+    least = min(5 * unheard_cells + 1, max(10, len(dbm) / 20))
+    markers = [0.0] if np.count_nonzero(dbm == 0) >= least else []
+    values, counts = np.unique(dbm[dbm <= -90], return_counts=True)
+    if counts.max(initial=0) < least:
+        return markers
+    histogram = np.bincount(np.round(dbm - WEAKEST).astype(int), minlength=140)[:130]
+    step = np.round(values - WEAKEST).astype(int)
+    beside = np.median(histogram[step[:, None] + np.arange(1, 6)], axis=1)
+    # Real readings reach -100, so a marker above that must tower over all of them.
+    spike = counts > 3 * np.where(values <= -100, beside, histogram[41:].max()).clip(1)
+    spike[0] |= values[0] <= -100 and not histogram[step[0] + 1 : step[0] + 3].any()
+    weaker = np.cumsum(counts * ~spike)
+    spike &= weaker <= counts / 10 + 1
+    return markers + values[spike].tolist() if counts[spike].sum() >= least else markers

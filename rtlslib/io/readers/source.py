@@ -4,7 +4,6 @@ import bz2
 import codecs
 import gzip
 import io
-import logging
 import lzma
 import re
 import zipfile
@@ -25,14 +24,24 @@ _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
 _SURVEY_NAME = re.compile(
     r"\.(csv|tsv|txt|log|trace|jsons|jsonl|mat|xlsx|parquet|zip|gz|bz2|xz)$", re.I
 )
-MATRIX_NAME = re.compile(r"(.*)(trn|tst)(\d*_?)(rss|crd)(\..*)", re.I)
+# UJIB1_trnrss.csv, tst01crd.csv, Training_coordinates_21Aug17.csv
+MATRIX_NAME = re.compile(
+    r"(?P<survey>.*)(?P<part>trn|tst|train|training|test)(?P<set>\d*[_-]?)"
+    r"(?:(?P<signals>rss)|crd|coordinates)(?P<rest>[._].*)",
+    re.I,
+)
+RECIPE = "To read a log of your own, build a DataFrame by the recipe in docs/formats.md"
 _DAMAGED = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class File:
     name: str  # as messages should show it
     data: bytes
+
+    @property
+    def short_name(self) -> str:
+        return PurePath(self.name).name
 
     def text(self, most: int | None = None) -> str:
         """The whole text, or that of the first `most` bytes."""
@@ -47,30 +56,47 @@ class File:
         data = self.data.removeprefix(codecs.BOM_UTF8)
         return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
-    def error(self, cause: str, line: int | None = None) -> InputError:
-        return InputError(f"{self.name}{f', line {line}' if line else ''}: {cause}")
+    def error(self, cause: str, place: int | str | None = None) -> InputError:
+        """A refusal; `place` is a line's number, or a place in words."""
+        place = place if isinstance(place, str) or not place else f"line {place}"
+        return InputError(f"{self.name}{f', {place}' if place else ''}: {cause}")
 
     def cut_off(self, line: int) -> str:
-        """Report the loss of a last line that its writer never finished; returns the note."""
-        note = f"line {line} is cut off, so that scan is left out"
-        logging.getLogger("rtlslib").warning("%s: %s", self.name, note)
-        return f"{note.capitalize()}."
+        """The note on a last line that its writer never finished."""
+        return f"The file is cut off in line {line}, which is left out."
+
+
+class NoSurvey(InputError):
+    """A table that is about something else, and may lie beside a survey."""
+
+
+def listing(items: Any, word: Callable[[Any], str] = str, most: int = 5) -> str:
+    """The first few items in words, and how many more there are."""
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(word, items[:most])) + rest
 
 
 def survey_files(path: Path) -> list[Path]:
-    """Every file that reading `path` may open: itself, its companions, or those below a folder."""
+    """Every file that reading `path` may open.
+
+    That is the file itself with any headerless companions, the files below a folder, or those
+    that match a name with `*` in it.
+    """
     if path.is_dir():
-        below = (each for each in path.rglob("*") if _may_be_survey(each.relative_to(path)))
+        found = [each for each in path.rglob("*") if _may_be_survey(each.relative_to(path))]
+    elif not path.exists():
+        found = list(path.parent.glob(re.sub(r"\*+", "*", path.name))) if "*" in path.name else []
     elif MATRIX_NAME.fullmatch(path.name):
-        below = (each for each in path.parent.iterdir() if family(each.name) == family(path.name))
+        found = [each for each in path.parent.iterdir() if _stem(each.name) == _stem(path.name)]
     else:
         return [path]
-    return sorted(filter(Path.is_file, below))
+    return sorted(filter(Path.is_file, found))
 
 
-def family(name: str) -> str:
+def _stem(name: str) -> tuple[str, ...]:
     """What the names of a survey's four headerless files have in common."""
-    return MATRIX_NAME.sub(r"\1*\3*\5", name)
+    match = MATRIX_NAME.fullmatch(name)
+    return match.group("survey", "set", "rest") if match else ()
 
 
 def _may_be_survey(path: PurePath) -> bool:
@@ -80,11 +106,11 @@ def _may_be_survey(path: PurePath) -> bool:
 
 def unpack(path: Path) -> list[File]:
     """The file itself, or the survey files in a folder or an archive."""
-    if not path.exists():
+    if not (paths := survey_files(path)) and not path.exists():
         raise InputError(f"{path}: no such file")
+    check_size(sum(each.stat().st_size for each in paths), path)
     files: list[File] = []
-    check_size(sum(each.stat().st_size for each in survey_files(path)), path)
-    for each in survey_files(path):
+    for each in paths:
         try:
             files += _opened(File(str(each), each.read_bytes()), sum(len(f.data) for f in files))
         except _DAMAGED as error:

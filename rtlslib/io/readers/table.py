@@ -1,5 +1,6 @@
 """Wide tables (a row a scan) and long tables (a row a reading)."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import partial
 
@@ -10,172 +11,186 @@ from scipy import sparse
 from rtlslib import macs
 from rtlslib.errors import InputError
 from rtlslib.io.readers import cells, signals
-from rtlslib.io.readers.columns import METRES, ap_name, assign_roles, split_unit
+from rtlslib.io.readers.cells import Cells
+from rtlslib.io.readers.columns import METRES, ap_name, length_unit, split_unit
 from rtlslib.io.readers.grouping import number_scans
+from rtlslib.io.readers.roles import SAYS_DBM, survey_roles
+from rtlslib.io.readers.screening import screened
 from rtlslib.io.readers.sheet import Sheet
+from rtlslib.io.readers.source import listing
 from rtlslib.survey import ACCESS_POINT, AD_HOC, READING_COLUMNS, SCAN_COLUMNS, Survey
+from rtlslib.writing import FORMULA_START
+
+_GUARD = re.compile(f"^'(?={FORMULA_START})")  # keeps a spreadsheet from running a cell
+# What macOS, Android and iOS give for a BSSID without the permission to see it.
+_HIDDEN = re.compile(r"<?redacted>?|<unknown.*>|0[02](:00){5}")
 
 
 def read_table(sheet: Sheet, given: Mapping[str, str], unheard: float | None) -> Survey:
-    roles = roles_of(sheet, given)
-    long = "ap" in roles and "dbm" in roles
-    if sheet.table.empty:
-        raise InputError(f"{sheet.name}: there are no scans below the header")
-    if not long:
-        roles = [role or _role_by_content(sheet, n, unheard) for n, role in enumerate(roles)]
-        if "signal" not in roles:
-            raise InputError(
-                f"{sheet.name}: no signal columns; expected a column of dBm for each AP, or "
-                "columns such as bssid and rssi (name others with --column NAME=ROLE)"
-            )
-    elif "scan" not in roles:  # a bare "id" numbers a long table's rows, not its scans
-        roles = ["ignore" if role == "id" else role for role in roles]
-    unused = ("signal",) if long else READING_COLUMNS[1:]
-    roles = ["ignore" if role in unused else role for role in roles]
-
-    rows, degrees = parse_columns(sheet, roles)
-    if long:
-        scans, readings = _long(sheet, rows, roles.index("dbm"), unheard)
+    roles = survey_roles(sheet, given, unheard)
+    if "radio" in roles:
+        masts = _matches(r"gsm|cdma|wcdma|umts|lte|nr|5g", sheet.columns[roles.index("radio")])
+        if masts.any():
+            sheet = sheet.take(np.flatnonzero(~masts))
+            sheet.notes.append(f"Rows left out because they are of mobile networks: {masts.sum()}.")
+    rows = parse_columns(sheet, roles)
+    if "dbm" in roles:
+        first, readings = _long(sheet, rows, roles, unheard)
     else:
-        scans, readings = rows, _wide(sheet, roles, unheard)
-    if "scan" in scans and "id" not in scans and scans["scan"].tolist() != list(range(len(scans))):
-        scans = scans.assign(id=scans["scan"])
-    scans = scans[[name for name in SCAN_COLUMNS if name in scans and scans[name].notna().any()]]
+        first, readings = np.arange(len(sheet)), _wide(sheet, roles, unheard)
+    scans = {name: rows[name][first] for name in ("scan", *SCAN_COLUMNS) if name in rows}
+    if (ids := scans.pop("scan", None)) is not None and ids.tolist() != list(range(len(ids))):
+        scans = {"id": ids} | scans
+    scans = {name: column for name, column in scans.items() if not pd.isna(column).all()}
 
     named = list(zip(sheet.headers, roles, strict=True))
-    if left_out := [header for header, role in named if header and role in (None, "ignore")]:
-        sheet.notes.append(f"Columns left out, as neither labels nor dBm: {', '.join(left_out)}.")
+    if left_out := [header for header, role in named if header and role == "ignore"]:
+        sheet.notes.append(
+            f"Columns left out, as neither labels nor dBm: {listing(left_out, most=20)}."
+        )
     source = {
-        "format": "long table" if long else "wide table",
-        "columns": {name: role for name, role in named if role not in (None, "ignore", "signal")},
+        "format": "long table" if "dbm" in roles else "wide table",
+        "columns": {name: role for name, role in named if role not in ("ignore", "signal")},
         "notes": sheet.notes,
     }
-    return Survey(scans, readings, degrees=degrees, source=source)
-
-
-def roles_of(sheet: Sheet, given: Mapping[str, str]) -> list[str | None]:
-    try:
-        return assign_roles(sheet.headers, given)
-    except InputError as error:
-        raise InputError(f"{sheet.name}: {error}") from None
-
-
-def parse_columns(sheet: Sheet, roles: list[str | None]) -> tuple[pd.DataFrame, bool]:
-    """Every column that is not a signal, under its role; and whether x and y are degrees."""
-    number = partial(cells.numbers, decimal_comma=sheet.decimal_comma)
-    parsers: dict[str | None, Callable[[pd.Series], pd.Series]] = {
-        **dict.fromkeys(("x", "y", "longitude", "latitude", "count", "share"), number),
-        **dict.fromkeys(
-            ("scan", "id", "floor", "building", "device", "user", "walk"), cells.labels
-        ),
-        "room": partial(cells.labels, whole_numbers=False),
-        "time": cells.times,
-        "date": cells.times,
-        "heading": partial(cells.headings, decimal_comma=sheet.decimal_comma),
-        "frequency": lambda column: _megahertz(number(column)),
-        "ssid": lambda column: cells.texts(column).astype("category"),
-        "mode": partial(cells.each_distinct, _modes),
-        "ap": partial(cells.each_distinct, _ap_names),
-    }
-    rows = pd.DataFrame(
-        {role: sheet.parse(n, parsers[role]) for n, role in enumerate(roles) if role in parsers},
-        index=pd.RangeIndex(len(sheet.table)),
-        copy=False,
+    unit = length_unit(sheet.headers[roles.index("x")]) if "x" in roles else ""
+    survey = Survey(pd.DataFrame(scans, pd.RangeIndex(len(first))), readings, source=source)
+    return screened(
+        survey, lambda n: sheet.place(first[n]), "x" not in roles, "m" if unit in METRES else unit
     )
-    if "heading" in rows and rows["heading"].abs().max() < 6.3 and (rows["heading"] % 1).any():
-        rows["heading"] = np.degrees(rows["heading"]) % 360
+
+
+def parse_columns(sheet: Sheet, roles: list[str]) -> dict[str, Cells]:
+    """Every column that is not a signal, under its role. Coordinates become `x` and `y`."""
+
+    def text(cell: str) -> str:
+        return _GUARD.sub("", cell.strip()) if sheet.separator else cell.strip()
+
+    def header(role: str) -> str:
+        return sheet.headers[roles.index(role)]
+
+    number = partial(cells.numbers, decimal_comma=sheet.separator == ";")
+    label = partial(cells.labels, spell=text)
+    parsers: dict[str, Callable[[Cells], Cells]] = {
+        **dict.fromkeys(("x", "y", "longitude", "latitude", "count", "share"), number),
+        **dict.fromkeys(("scan", "id", "floor", "building", "device", "user", "walk"), label),
+        "room": partial(label, numbered=False),
+        "time": lambda column: cells.times(column, split_unit(header("time"))[1]),
+        "date": cells.times,
+        "heading": lambda column: number(cells.compass_points(column)),
+        "frequency": lambda column: megahertz(number(column)),
+        "ssid": partial(cells.categories, spell=text),
+        "mode": lambda column: np.where(
+            _matches(r"1(\.0)?|ad.?hoc|ibss", column), np.int8(AD_HOC), np.int8(ACCESS_POINT)
+        ),
+        "ap": partial(cells.categories, spell=lambda cell: macs.canonical(text(cell))),
+    }
+    rows = {role: sheet.parse(n, parsers[role]) for n, role in enumerate(roles) if role in parsers}
     if "date" in rows:
         clock = rows.get("time", rows["date"])
-        dateless = clock.dt.year == 1970
-        rows["time"] = clock.mask(dateless, rows["date"] + (clock - clock.dt.normalize()))
+        dateless = clock < np.datetime64("1970-01-02")
+        rows["time"] = np.where(dateless, rows["date"] + clock.astype("timedelta64[ms]"), clock)
+    if "heading" in rows and _in_radians(rows["heading"], split_unit(header("heading"))[1]):
+        sheet.notes.append("Headings are read as radians.")
+        rows["heading"] = np.degrees(rows["heading"]).round(2) % 360
 
     pair = ("x", "y") if "x" in rows or "y" in rows else ("longitude", "latitude")
     if (pair[0] in rows) != (pair[1] in rows):
         raise InputError(f"{sheet.name}: needs both {pair[0]} and {pair[1]}, or neither")
-    if pair[0] not in rows:
-        return rows, False
     for axis, role in zip("xy", pair, strict=True):
-        rows[axis] = rows[role] * METRES.get(split_unit(sheet.headers[roles.index(role)])[1], 1)
-    # No building spans half a degree, or as little as five centimetres.
-    on_earth = rows["x"].abs().max() <= 180 and rows["y"].abs().max() <= 90
-    sites = rows[["x", "y"]].groupby(rows.get("building", np.zeros(len(rows))), dropna=False)
-    span = (sites.max() - sites.min()).max(axis=None) if on_earth else np.inf
-    return rows, bool(0 < span < 0.05 if pair[0] == "x" else span < 0.5)
+        if role in rows:
+            rows[axis] = rows[role] * METRES.get(length_unit(header(role)), 1)
+    return rows
 
 
-def _megahertz(frequency: pd.Series) -> pd.Series:
-    return frequency.mask(frequency > 1e6, frequency / 1e6).mask(frequency < 100, frequency * 1e3)
+def megahertz(frequency: np.ndarray) -> np.ndarray:
+    """From Hz, MHz or GHz."""
+    return np.select(
+        [frequency > 1e6, frequency < 100], [frequency / 1e6, frequency * 1e3], frequency
+    )
 
 
-def _modes(text: pd.Series) -> pd.Series:
-    ad_hoc = text.str.strip().str.lower().str.fullmatch(r"1(\.0)?|ad.?hoc|ibss")
-    return pd.Series(np.where(ad_hoc, AD_HOC, ACCESS_POINT), dtype=np.int8)
+def _matches(pattern: str, column: Cells) -> np.ndarray:
+    return cells.each_distinct(
+        lambda texts: np.array([bool(re.fullmatch(pattern, cells.tidy(t))) for t in texts]), column
+    )
 
 
-def _ap_names(text: pd.Series) -> pd.Series:
-    names = cells.texts(text).map(macs.canonical, na_action="ignore")
-    return names.mask(names == "").astype("str").astype("category")
+def _in_radians(headings: np.ndarray, unit: str) -> bool:
+    if unit.startswith(("rad", "deg", "°")):
+        return unit.startswith("rad")
+    turned = np.abs(headings[np.abs(headings) > 0])
+    return len(turned) > 0 and (turned < 6.3).mean() > 0.9 and (turned % 1 > 0).mean() > 0.5
 
 
-def _role_by_content(sheet: Sheet, column: int, unheard: float | None) -> str:
-    """A column of unfamiliar name is an AP if it holds mostly dBm."""
-    values = sheet.table[column]
-    filled = values.notna()
-    if not pd.api.types.is_numeric_dtype(values):
-        text = values.astype("str").str.replace("\u2212", "-").str.strip()
-        values, filled = text.str.extract(r"^(-?\d+)")[0].astype(float), text.str.contains(r"\d")
-    filled &= ~(values.isin([100, 0, unheard]) | (values < signals.WEAKEST))
-    if filled.any():
-        return "signal" if values[filled].between(signals.WEAKEST, -15).mean() > 0.6 else "ignore"
-    return "signal" if (values == 100).all() else "ignore"
-
-
-def _signals(sheet: Sheet, columns: list[int], unheard: float | None) -> sparse.coo_array:
-    """The readings in these columns, row by row."""
-    table = sheet.table[columns]
-    number = partial(cells.numbers, decimal_comma=sheet.decimal_comma)
-    for column, kind in table.dtypes.items():
-        if not (isinstance(kind, np.dtype) and kind.kind in "if"):
-            table[column] = sheet.parse(column, number)
+def _signals(
+    sheet: Sheet, columns: list[int], unheard: float | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The readings in these columns, row by row: each one's row, place in `columns` and dBm."""
+    number = partial(cells.numbers, decimal_comma=sheet.separator == ";")
+    rows, values = [], []
+    for each in columns:
+        found = sheet.columns[each]
+        whole = isinstance(found, np.ndarray) and found.dtype.kind == "i"
+        found = found if whole else sheet.parse(each, number)
+        rows.append(np.flatnonzero(found != 100 if whole else (found != 100) & ~np.isnan(found)))
+        values.append(found[rows[-1]])
+    starts = np.r_[0, np.cumsum([len(each) for each in rows])]
+    stored = (np.concatenate(values, dtype=float), np.concatenate(rows), starts)
+    table = sparse.csc_array(stored, shape=(len(sheet), len(columns))).tocsr().tocoo()
+    row, column, dbm = table.row, table.col, table.data
+    named = any(SAYS_DBM.search(sheet.headers[each]) for each in columns)
+    if named and signals.lacks_signs(dbm[dbm != unheard]):
+        sheet.notes.append("The signals have no minus sign; they are read as dBm below zero.")
+        dbm = np.where((dbm == unheard) | np.isin(dbm, signals.MARKERS), dbm, 0 - np.abs(dbm))
     try:
-        cell, dbm = signals.heard(table.to_numpy().ravel("F"), unheard)
+        kept = signals.readings_among(dbm, lambda n: sheet.place(row[n]), sheet.notes, unheard)
     except cells.BadCell as bad:
-        column, row = divmod(bad.row, len(table))
-        raise sheet.refusal(row, columns[column], bad) from None
-    places = (cell % len(table), cell // len(table))
-    return sparse.csr_array((dbm, places), shape=table.shape).tocoo()
+        raise sheet.refusal(row[bad.row], columns[column[bad.row]], bad) from None
+    return row[kept], column[kept], dbm[kept]
 
 
-def _wide(sheet: Sheet, roles: list[str | None], unheard: float | None) -> pd.DataFrame:
+def _wide(sheet: Sheet, roles: list[str], unheard: float | None) -> pd.DataFrame:
     columns = [n for n, role in enumerate(roles) if role == "signal"]
     names = pd.Categorical([ap_name(sheet.headers[n]) for n in columns])
-    if (again := pd.Series(names).duplicated()).any():
-        raise InputError(f"{sheet.name}: two columns name the AP {names[again.argmax()]!r}")
-    by_scan = _signals(sheet, columns, unheard)
-    readings = pd.DataFrame(
-        {"scan": by_scan.row.astype(np.int32), "ap": names[by_scan.col], "dbm": by_scan.data}
-    )
-    gaps = len(sheet.table) * len(columns) - len(readings)
-    marker = signals.hidden_marker(readings["dbm"].to_numpy(), gaps) if unheard is None else None
-    if marker is not None:
-        sheet.notes.append(f"{marker:g} is read as unheard; --unheard names another marker.")
-        readings = readings[readings["dbm"] != marker]
-    if silent := np.count_nonzero(np.bincount(by_scan.col, minlength=len(columns)) == 0):
+    if len(names.categories) < len(names):
+        twice = names[pd.Index(names).duplicated().argmax()]
+        raise InputError(f"{sheet.name}: two columns name the AP {twice!r}")
+    row, column, dbm = _signals(sheet, columns, unheard)
+    gaps = len(sheet) * len(columns) - len(dbm)
+    if markers := signals.hidden_markers(dbm, gaps) if unheard is None else []:
+        shown = listing(markers, "{:g}".format)
+        sheet.notes.append(f"Read as unheard: {shown}; --unheard names another marker.")
+        row, column, dbm = (each[~np.isin(dbm, markers)] for each in (row, column, dbm))
+    if silent := np.count_nonzero(np.bincount(column, minlength=len(columns)) == 0):
         sheet.notes.append(f"APs left out because no scan hears them: {silent}.")
-    return readings
+    return pd.DataFrame({"scan": row.astype(np.int32), "ap": names[column], "dbm": dbm}, copy=False)
 
 
 def _long(
-    sheet: Sheet, rows: pd.DataFrame, dbm_column: int, unheard: float | None
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    found = _signals(sheet, [dbm_column], unheard)
-    heard, dbm = found.row, found.data
-    if (nameless := rows["ap"].isna().to_numpy()[heard]).any():
-        raise sheet.refusal(heard[nameless][0], dbm_column, "belongs to no AP")
-    if silent := int(rows["ap"].notna().sum()) - len(heard):
-        sheet.notes.append(f"Rows left out because their signal is blank or unheard: {silent}.")
-    scan = number_scans(rows)
-    readings = rows[[name for name in READING_COLUMNS[1:] if name in rows]].iloc[heard]
-    readings = readings.assign(scan=scan[heard], dbm=dbm)
-    scans = rows[~pd.Series(scan).duplicated()]
-    return scans, readings[[name for name in READING_COLUMNS if name in readings]]
+    sheet: Sheet, rows: dict[str, Cells], roles: list[str], unheard: float | None
+) -> tuple[np.ndarray, pd.DataFrame]:
+    """The first row of each scan, and the readings."""
+    heard, _, dbm = _signals(sheet, [roles.index("dbm")], unheard)
+    if silent := np.count_nonzero(rows["ap"].codes >= 0) - np.count_nonzero(
+        rows["ap"].codes[heard] >= 0
+    ):
+        sheet.notes.append(f"Rows without a usable signal are left out: {silent}.")
+    hidden = [name for name in rows["ap"].categories if _HIDDEN.fullmatch(name)]
+    if hidden and rows["ap"].isin(hidden).mean() > 0.5:
+        raise InputError(
+            f"{sheet.name}: the BSSIDs are hidden, as {hidden[0]!r}. macOS and Android redact "
+            "them unless the scanning program may use location services; allow it and scan again"
+        )
+    rows["ap"] = rows["ap"].remove_categories(hidden)
+    named = rows["ap"].codes[heard] >= 0
+    if not named.all():
+        where = listing(heard[~named], sheet.place)
+        sheet.notes.append(f"Readings left out, as they name no AP: {where}.")
+    scan, heard = number_scans(pd.DataFrame(rows, copy=False)), heard[named]
+    readings = {name: rows[name][heard] for name in READING_COLUMNS[1:] if name in rows}
+    readings |= {"scan": scan[heard], "dbm": dbm[named]}
+    first = np.flatnonzero(np.diff(np.maximum.accumulate(scan), prepend=-1))
+    return first, pd.DataFrame(
+        {n: readings[n] for n in READING_COLUMNS if n in readings}, copy=False
+    )

@@ -12,7 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rtlslib import macs
-from rtlslib.io.readers.signals import STRONGEST, WEAKEST
+from rtlslib.io.readers.screening import screened
+from rtlslib.io.readers.signals import in_range
 from rtlslib.io.readers.source import File
 from rtlslib.survey import Survey
 
@@ -77,6 +78,9 @@ def read_trace(file: File) -> Survey:
         }
     )
     scan, code = find(_READING)
+    lines = np.flatnonzero(is_scan) + 1
+    if not (kept := in_range(values[0][code], lambda n: f"line {lines[scan[n]]}", notes)).all():
+        scan, code = scan[kept], code[kept]
     readings = {
         "scan": scan,
         "ap": pd.Categorical.from_codes(names.codes[code], dtype=names.dtype, validate=False),
@@ -92,9 +96,9 @@ def read_trace(file: File) -> Survey:
         "notes": notes,
     }
     scans["device"] = scans["device"].cat.remove_unused_categories()
-    return Survey(
-        scans.dropna(axis=1, how="all"), pd.DataFrame(readings, copy=False), source=source
-    )
+    scans = scans.dropna(axis=1, how="all")
+    survey = Survey(scans, pd.DataFrame(readings, copy=False), source=source)
+    return screened(survey, lambda n: f"line {lines[n]}", unit="m")
 
 
 def _fields(file: File) -> tuple[pa.Array, np.ndarray, np.ndarray]:
@@ -139,8 +143,7 @@ def _parse(fields: pa.Array) -> tuple[np.ndarray, pd.Categorical, np.ndarray]:
             if match := form.fullmatch(text.lower()):
                 name, *numbers = match.groups("nan")
                 values[: len(numbers), code] = [float(number) for number in numbers]
-                if kind != _READING or WEAKEST <= values[0, code] <= STRONGEST:
-                    kinds[code] = kind
+                kinds[code] = kind
                 if name:
                     name_codes[code] = known.setdefault(name, len(known))
                 break
