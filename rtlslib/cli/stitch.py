@@ -2,6 +2,10 @@
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rtlslib.report.executed import Notebook
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -23,6 +27,12 @@ def run(args: Namespace) -> None:
     scored = [run for run in runs if any(run.carried("trial"))]
     if scored and not any(run.setting("summary") or run.setting("benchmark") for run in runs):
         inputs = {f"{n}/{Path(run.name).name}": notebooks[run.name] for n, run in enumerate(scored)}
-        parameters = {"study": None, "runs": list(inputs)}
+        parameters = {"study": _study_file(scored[0]), "runs": list(inputs)}
         notebooks["comparison"] = run_once(NOTEBOOKS / "08_comparison.ipynb", parameters, inputs)
     print(publish(stitch(notebooks), args.out, args.notebooks))
+
+
+def _study_file(run: "Notebook") -> str | None:
+    """The study file that papermill gave a run, if it is still there; it has the floor plans."""
+    study = Path(str(run.metadata.get("papermill", {}).get("parameters", {}).get("study")))
+    return str(study.resolve()) if study.suffix in (".yaml", ".yml") and study.is_file() else None

@@ -165,7 +165,7 @@ def error_lines(
         here = geometry.spelling(places[label]) == geometry.spelling(truth[label]).iloc[0]
         places = places[here] if here.any() else places
     area = pd.concat([places, truth])[["x", "y"]].dropna().to_numpy()
-    figure, axes = theme.map_panels(list(errors), [area] * len(errors), unit, height=2.0)
+    figure, axes = theme.map_panels(list(errors), [area] * len(errors), unit, 2.0, ticks=False)
     for ax, table in zip(axes, errors.values(), strict=True):
         found = table.iloc[truth.index]
         _underlay(ax, plans, truth.iloc[0])

@@ -62,14 +62,14 @@ def styled(function: Callable[_P, _T]) -> Callable[_P, _T]:
 class Figure(matplotlib.figure.Figure):
     """A figure that keeps the theme whenever it is drawn, and shows itself in a notebook.
 
-    `tiles` holds the (left, bottom, width, height) of each panel and of each `keys` strip, such
-    as a legend, so that a report can stack them on a narrow screen.
+    `tiles` holds the (left, bottom, width, height) of each panel, and `keys` that of each legend
+    by what it says, so that a report can stack them on a narrow screen.
     """
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         self.tiles: list[tuple[float, float, float, float]] = []
-        self.keys: list[tuple[float, float, float, float]] = []
+        self.keys: dict[str, tuple[float, float, float, float]] = {}
 
     @styled
     def draw(self, renderer: Any) -> None:
@@ -143,11 +143,16 @@ def _grid(
 
 
 def map_panels(
-    titles: Sequence[str], areas: Sequence[np.ndarray], unit: str = "m", height: float = 0
+    titles: Sequence[str],
+    areas: Sequence[np.ndarray],
+    unit: str = "m",
+    height: float = 0,
+    ticks: bool = True,
 ) -> tuple[Figure, list[Axes]]:
     """Maps at one scale, each around its own points, in the grid that shows them largest.
 
-    All together are at most `height` high; by default that grows with their number.
+    All together are at most `height` high; by default that grows with their number. A few
+    maps get `ticks`, and many a scale bar.
     """
     low, high = (np.array([bound(area, axis=0) for area in areas]) for bound in (np.min, np.max))
     size = (high - low).max(axis=0)
@@ -156,13 +161,20 @@ def map_panels(
     digits = len(f"{np.abs([low[:, 1], high[:, 1]]).max():.0f}")
 
     def margins(columns: int) -> tuple[float, float]:
-        return (0.4 + 0.075 * digits, 0.4) if len(titles) <= 4 and columns <= 2 else (0.04, 0.06)
+        return (
+            (0.4 + 0.075 * digits, 0.4)
+            if ticks and len(titles) <= 3 and columns <= 2
+            else (0.04, 0.06)
+        )
 
     def scale(columns: int) -> float:
         tile = min(WIDTH / columns, PANEL_WIDTH), height / math.ceil(len(titles) / columns)
         return min((np.array(tile) - margins(columns) - (0.1, 0.22)) / size)
 
-    columns = max(range(1, min(len(titles), 6) + 1), key=scale)
+    def merit(columns: int) -> float:
+        return scale(columns) * (len(titles) / columns / math.ceil(len(titles) / columns)) ** 0.5
+
+    columns = max(range(1, min(len(titles), 6) + 1), key=merit)
     inches, ticks = scale(columns) * size, margins(columns)[1] > 0.1
     width, tall = inches + margins(columns) + (0.1, 0.22)
     width = max(width, min(1.6, WIDTH / columns))  # for the title
@@ -190,7 +202,9 @@ def _scale_bar(ax: Axes, width: float, unit: str) -> None:
     ax.text(0.96, 0.06, f"{length:g} {unit}", fontsize=7, ha="right", transform=ax.transAxes)
 
 
-def _key(figure: Figure, height: float, width: float) -> tuple[float, float, float, float]:
+def _key(
+    figure: Figure, says: str, height: float, width: float
+) -> tuple[float, float, float, float]:
     """Make room above everything, and return it in fractions of the figure."""
     across, old = figure.get_size_inches()
     shrink, width = old / (old + height), min(width, across)
@@ -201,7 +215,7 @@ def _key(figure: Figure, height: float, width: float) -> tuple[float, float, flo
         if not engine or not ax.get_subplotspec():
             left, bottom, wide, high = ax.get_position(original=True).bounds
             ax.set_position((left, bottom * shrink, wide, high * shrink))
-    figure.keys.append(((across - width) / 2, old, width, height))
+    figure.keys[says] = ((across - width) / 2, old, width, height)
     return (1 - width / across) / 2, shrink, width / across, 1 - shrink
 
 
@@ -218,7 +232,7 @@ def legend(figure: Figure) -> None:
     room, each = min(figure.get_figwidth(), PANEL_WIDTH), 0.42 + 0.062 * max(map(len, entries))
     columns = min(max(1, int(room / each)), len(entries))
     height = 0.06 + 0.18 * math.ceil(len(entries) / columns)
-    strip = figure.add_axes(_key(figure, height, columns * each + 0.2))
+    strip = figure.add_axes(_key(figure, ", ".join(entries), height, columns * each + 0.2))
     strip.set_axis_off()
     spacing = {"columnspacing": 1, "handletextpad": 0.4, "handlelength": 1.5, "labelspacing": 0.4}
     strip.legend(entries.values(), entries, loc="center", ncols=columns, fontsize=8.5, **spacing)
@@ -227,7 +241,9 @@ def legend(figure: Figure) -> None:
 @styled
 def colorbar(figure: Figure, shades: ScalarMappable, label: str, **options: Any) -> None:
     """One colour bar above all panels. `options` go to Matplotlib's `colorbar`."""
-    left, bottom, width, height = _key(figure, 0.48, 3.0)
+    left, bottom, width, height = _key(
+        figure, "{}, {:g} to {:g}".format(label, *shades.get_clim()), 0.48, 3.0
+    )
     bar = figure.add_axes(
         (left + 0.08 * width, bottom + 0.42 * height, 0.84 * width, 0.17 * height)
     )

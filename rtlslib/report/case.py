@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from rtlslib.plots.plans import FloorPlan
 
 MOST_QUERIES = 2000  # held-out scans that a report scores; plenty to rank methods by
+_MOST_WITHOUT_TEST = 25_000  # where they give the headline figures too
 _VALIDATION = {"group_by", "folds", "repeats", "seed", "average"}
 
 
@@ -104,7 +105,8 @@ class Case:
             except (KeyError, ValueError) as error:
                 raise InputError(f"{file}: expected x, y and fold ({error})") from None
         options = self.study.model_dump(include=_VALIDATION)
-        return Folds.draw(self.train, **options, most=MOST_QUERIES)
+        most = _MOST_WITHOUT_TEST if self.raw_test is None else MOST_QUERIES
+        return Folds.draw(self.train, **options, most=most)
 
     @property
     def scored(self) -> Survey:
@@ -227,6 +229,7 @@ class Case:
             "versions": {"rtlslib": __version__, **versions()},
             "features": self.features,
             "unit": self.unit,
+            "origin": self.raw_train.centre if self.raw_train.degrees else None,
             "target": study.target,
             "protocol": study.protocol,
             "power": 2 if study.criterion == "sse" and self.train.has("x") else 1,

@@ -10,6 +10,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from html import escape
 from typing import Any
 
@@ -197,7 +198,7 @@ def _plain_table(data: Json) -> Json:
 
 
 def _figure(by_run: ByRun) -> Block:
-    block, keys, groups = Block("figure"), dict[str, None](), []
+    block, keys, groups = Block("figure"), dict[str, str](), []
     for label, data in list(by_run.items())[:_MOST_RUNS]:
         about = carried({"data": data})
         block.caption = block.caption or about.get("caption", "")
@@ -206,9 +207,9 @@ def _figure(by_run: ByRun) -> Block:
         content = "".join(data[kind])
         image = content.encode() if "svg" in kind else base64.b64decode(content)
         if about.get("tiles"):
-            width, key = about["width"], f"Key to: {block.caption}"
-            keys |= dict.fromkeys(markup.tiles_html(image, about["keys"], key, width))
-            tiles = markup.tiles_html(image, about["tiles"], alt, width)
+            cut = partial(markup.tile_html, image, about["inches"], about["width"])
+            keys |= {says: cut(box, f"Key: {says}") for says, box in about["keys"].items()}
+            tiles = [cut(box, alt) for box in about["tiles"]]
         else:
             tiles = [markup.image_html(kind, image, alt, about.get("width"))]
         title = f"<b>{escape(label)}</b>" * bool(label)
@@ -220,7 +221,7 @@ def _figure(by_run: ByRun) -> Block:
             block.files[f"{ending}.{kind.removeprefix('image/').removesuffix('+xml')}"] = image
     if len(by_run) > _MOST_RUNS:
         block.caption += f" These are the first {_MOST_RUNS} of {len(by_run):,} runs."
-    block.html = f'<div class="panels">{"".join(keys)}</div>' * bool(keys)
+    block.html = f'<div class="panels">{"".join(keys.values())}</div>' * bool(keys)
     block.html += f'<div class="panels">{"".join(groups)}</div>'
     return block
 

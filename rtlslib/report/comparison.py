@@ -50,20 +50,16 @@ class Estimate:
     unit: str
 
     @classmethod
-    def loss(cls, table: pd.DataFrame, less: pd.DataFrame | None = None, power: int = 1) -> Self:
+    def loss(cls, table: pd.DataFrame, less: pd.DataFrame | None = None) -> Self:
         """The mean error of a table of errors, or else its percentage of wrong answers.
 
-        With `less`, it is the paired difference from that table. With a `power` of 2, it is the sum
-        of squared errors.
+        With `less`, it is the paired difference from that table.
         """
-        loss = metrics.loss(table) ** power
-        if less is not None:
-            loss -= metrics.loss(less).to_numpy() ** power
-        unit, factor = (table.attrs["unit"], 1) if "error" in table else ("% wrong", 100)
-        if power == 2:
-            unit, factor = f"{unit}²", loss.dropna().index.nunique()
-        ends = metrics.interval(factor * loss, table["group"])
-        return cls(factor * loss.mean(), ends[0], ends[1], unit)
+        loss = metrics.loss(table) - (0 if less is None else metrics.loss(less).to_numpy())
+        if "error" in table:
+            return cls(loss.mean(), *metrics.interval(loss, table["group"]), table.attrs["unit"])
+        unit = "%" if less is None else "points"
+        return cls(100 * loss.mean(), *metrics.interval(100 * loss, table["group"]), unit)
 
     @classmethod
     def within(cls, table: pd.DataFrame, target: float) -> Self:
@@ -72,32 +68,40 @@ class Estimate:
         return cls(hits.mean(), *metrics.interval(hits, table["group"]), "%")
 
     @property
-    def name(self) -> str:
-        """What a loss is called on an axis."""
-        return "Wrong answers (%)" if "%" in self.unit else f"Mean error ({self.unit})"
-
-    @property
-    def in_words(self) -> str:
-        """A loss in a sentence."""
-        return str(self) if "%" in self.unit else f"a mean error of {self}"
-
-    @property
     def clear(self) -> bool:
         """Whether the interval leaves out zero."""
         return self.low > 0 or self.high < 0
 
     @property
+    def name(self) -> str:
+        """What a loss is called on an axis."""
+        return "Wrong answers (%)" if self.unit == "%" else f"Mean error ({self.unit})"
+
+    @property
+    def in_words(self) -> str:
+        """A loss in a sentence."""
+        return f"{'an error rate' if self.unit == '%' else 'a mean error'} of {self}"
+
+    @property
     def brief(self) -> str:
         """The mean alone."""
-        return (
-            f"{self.mean:,.2f} {self.unit}"
-            if "%" not in self.unit
-            else f"{self.mean:.1f}{self.unit}"
-        )
+        return f"{self.mean:z,.{self._digits}f} {self.unit}".replace(" %", "%")
+
+    @property
+    def span(self) -> str:
+        """The interval alone. An end that is not zero gets the digits to show it."""
+        digits = self._digits + any(0 < abs(end) < 0.005 for end in (self.low, self.high))
+        return f"{self.low:,.{digits}f} to {self.high:,.{digits}f}"
+
+    @property
+    def _digits(self) -> int:
+        return 1 if self.unit in ("%", "points") else 2
+
+    def __neg__(self) -> Self:
+        return type(self)(0 - self.mean, 0 - self.high, 0 - self.low, self.unit)
 
     def __str__(self) -> str:
-        digits = 1 if "%" in self.unit else 2
-        return f"{self.brief} (95% interval {self.low:z,.{digits}f} to {self.high:z,.{digits}f})"
+        return f"{self.brief} (95% interval {self.span})"
 
 
 def scores(trials: Sequence[Trial]) -> pd.DataFrame:
@@ -132,51 +136,44 @@ class Contrast:
     options: Mapping[str, Trial]
     prefer: str
 
+    def gains(self, side: str = "errors") -> dict[str, Estimate]:
+        """How much better it is than each other option, by that table of theirs; least first."""
+        tables = {name: getattr(trial, side) for name, trial in self.options.items()}
+        if (ours := tables.pop(self.prefer)) is None:
+            return {}
+        gains = {name: Estimate.loss(theirs, less=ours) for name, theirs in tables.items()}
+        return dict(sorted(gains.items(), key=lambda item: item[1].mean))
+
     def differences(self) -> Iterator[dict[str, str]]:
-        """For each other option, how much worse it is than the preferred one, by the criterion."""
-        ours = self.options[self.prefer]
-        for name, other in self.options.items():
-            row, clear = {"preferred": self.prefer, "instead of": name}, []
-            sides = {"CV": (other.held_out, ours.held_out), "test": (other.test, ours.test)}
-            for side, (theirs, own) in sides.items():
-                if theirs is not None and other is not ours:
-                    gap = Estimate.loss(
-                        theirs, own, ours.survey["power"] if "error" in theirs else 1
-                    )
-                    form = "+z,.0f" if "²" in gap.unit else "+z,.2f"
-                    span = f"{gap.mean:{form}} ({gap.low:{form}} to {gap.high:{form}})"
-                    row[f"{side} gain ({gap.unit})"] = span
-                    clear += [side] * gap.clear
-            if other is not ours:
-                yield row | {"beyond noise": ", ".join(clear) or "no"}
-
-    @property
-    def rivals(self) -> dict[str, Estimate]:
-        """The loss of each other option, best first."""
-        losses = {n: Estimate.loss(t.errors) for n, t in self.options.items() if n != self.prefer}
-        return dict(sorted(losses.items(), key=lambda item: item[1].mean))
-
-    @property
-    def gain(self) -> Estimate:
-        """How much better the preferred option scores than its closest rival."""
-        rival = self.options[next(iter(self.rivals))]
-        return Estimate.loss(rival.errors, self.options[self.prefer].errors)
+        """A row for each other option, with the gains in cross-validation and on the test set."""
+        sides = {"CV": self.gains("held_out"), "test": self.gains("test")}
+        for name in sides["CV"]:
+            gains = {side: each[name] for side, each in sides.items() if each}
+            row = {f"{side} gain": f"{gain.brief} ({gain.span})" for side, gain in gains.items()}
+            clear = ", ".join(side for side, gain in gains.items() if gain.clear) or "no"
+            yield {"preferred": self.prefer, "instead of": name, **row, "beyond noise": clear}
 
     def __str__(self) -> str:
-        ours, gain = self.options[self.prefer], self.gain
-        others = [f"{loss.brief} for “{text(name)}”" for name, loss in self.rivals.items()][:2]
-        unit = gain.unit.replace("% wrong", "points")
-        if gain.mean < 0:
-            gain = Estimate(-gain.mean, -gain.high, -gain.low, unit)
-            verdict = f"There it trails by {gain}"
-        else:
-            verdict = f"It leads by {Estimate(gain.mean, gain.low, gain.high, unit)}"
-        verdict += ", which is more than noise." if gain.clear else ", which could be noise."
+        ours, methods = self.options[self.prefer], {t.method for t in self.options.values()}
+        gaps = [in_words(gain, name) for name, gain in self.gains().items()][:2]
         return (
-            f"**{text(self.question)}** We choose “{text(self.prefer)}”: "
-            f"{Estimate.loss(ours.errors).brief} {ours.where}, against {' and '.join(others)}. "
-            + ("The first two are level." if gain.low == gain.high == 0 else verdict)
+            f"**{text(self.question)}** We pick “{text(self.prefer)}”"
+            + f" for the {text(ours.method_name)} model" * (len(methods) == 1)
+            + f". {ours.where.capitalize()} it is {'; and '.join(gaps)}."
         )
+
+
+def in_words(gain: Estimate, rival: str) -> str:
+    """What a paired gain over a rival amounts to.
+
+    >>> in_words(Estimate(-0.5, -1.2, 0.1, "m"), "kNN")
+    '0.50 m worse than “kNN” (95% interval -0.10 to 1.20), which could be noise'
+    """
+    if gain.low == gain.high == 0:
+        return f"level with “{text(rival)}”"
+    size, way = (gain, "better") if gain.mean >= 0 else (-gain, "worse")
+    verdict = "is more than noise" if gain.clear else "could be noise"
+    return f"{size.brief} {way} than “{text(rival)}” (95% interval {size.span}), which {verdict}"
 
 
 def contrasts(trials: Sequence[Trial], chosen: Trial) -> list[Contrast]:
@@ -186,7 +183,7 @@ def contrasts(trials: Sequence[Trial], chosen: Trial) -> list[Contrast]:
     """
     factors = {trial: _factors(trial) for trial in trials if trial.configuration != EVERY_AP}
     found = []
-    for name in dict.fromkeys(["APs", *(name for own in factors.values() for name in own)]):
+    for name in dict.fromkeys([*_QUESTIONS, *(name for own in factors.values() for name in own)]):
         alike: dict[str, dict[str, Trial]] = {}
         for trial, own in factors.items():
             rest = repr([trial.method, *sorted(item for item in own.items() if item[0] != name)])

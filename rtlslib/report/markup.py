@@ -95,15 +95,16 @@ def image_html(kind: str, data: bytes, alt: str, width: float | None = None) -> 
     return f'<img src="{source}" alt="{escape(alt)}"{size}>'
 
 
-def tiles_html(png: bytes, boxes: Sequence[Sequence[float]], alt: str, width: float) -> list[str]:
-    """An image for each box (left, bottom, width, height, as fractions) of one that wide."""
+def tile_html(
+    png: bytes, inches: Sequence[float], width: int, box: Sequence[float], alt: str
+) -> str:
+    """A `box` (left, bottom, width, height, in inches) of an image that is shown `width` wide."""
     from PIL import Image
 
-    whole, tiles = Image.open(io.BytesIO(png)), []
-    for left, bottom, wide, high in boxes:
-        across = (round(x * whole.width) for x in (left, left + wide))
-        down = (round((1 - y) * whole.height) for y in (bottom + high, bottom))
-        (x0, x1), (y0, y1) = across, down
-        whole.crop((x0, y0, x1, y1)).save(tile := io.BytesIO(), "png")
-        tiles.append(image_html("image/png", tile.getvalue(), alt, wide * width))
-    return tiles
+    whole, (left, bottom, wide, high) = Image.open(io.BytesIO(png)), box
+    edges = (left, inches[1] - bottom - high, left + wide, inches[1] - bottom)
+    x0, y0, x1, y1 = (round(edge * whole.width / inches[0]) for edge in edges)
+    whole.crop((x0, y0, min(x1, whole.width), min(y1, whole.height))).save(
+        tile := io.BytesIO(), "png"
+    )
+    return image_html("image/png", tile.getvalue(), alt, width * wide / inches[0])

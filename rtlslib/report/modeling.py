@@ -15,7 +15,7 @@ from rtlslib.errors import InputError, require
 from rtlslib.models import METHODS, locator
 from rtlslib.report import variants
 from rtlslib.report.comparison import EVERY_AP
-from rtlslib.report.study import Configuration, survey_name
+from rtlslib.report.study import Configuration
 from rtlslib.report.trials import Trial
 from rtlslib.report.variants import Variant
 
@@ -69,7 +69,9 @@ def choose(
 
 
 def _suffixes(given: Any) -> list[str]:
-    parts = given if isinstance(given, list | tuple) else str(given or "").split(",")
+    parts = (
+        given if isinstance(given, list | tuple) else str("" if given is None else given).split(",")
+    )
     return [name for part in parts if (name := str(part).strip())]
 
 
@@ -96,12 +98,11 @@ def _changes(variant: Variant) -> list[str]:
     return [f"{name}={value}" for name, value in variant.swept.items()]
 
 
-def settings(variant: Variant, model: "Locator") -> pd.DataFrame:
-    """One row: the settings that a run gives its model."""
-    short = macs.short_names(model.drop)
-    without = ", ".join(short.values()) if len(short) <= 6 else f"{len(short):,} APs"
+def settings(case: "Case", variant: Variant) -> pd.DataFrame:
+    """One row: how many APs a run starts from, and the settings that it gives its model."""
+    aps = len(case.aps) - len(left_out(case, variant))
     given = {name: str(value) for name, value in variant.settings.items()}
-    return pd.DataFrame([{"configuration": label(variant), "without": without or None} | given])
+    return pd.DataFrame([{"configuration": label(variant), "APs": aps} | given])
 
 
 def group_name(folds: validation.Folds) -> str:
@@ -161,6 +162,9 @@ def trial(
     params = variant.settings | found | {"drop": list(left_out(case, variant))}
     words = [variant.name] * (variant.name != variant.method)
     words += _changes(variant)
+    if variant.method == "knn" and case.features["test"] and case.features["distances"]:
+        by_k = fitted.predict_each_k(case.queries, {1, min(3, fitted.size)})  # type: ignore[attr-defined]
+        extra |= {f"test_sse_k{k}": metrics.score(by_k[k], case.queries)["sse"] for k in by_k}
     if case.features["averaged"]:
         single = metrics.score(_single_scans(case, fitted), target=case.study.target)
         extra |= {f"single_scan_{name}": single[name] for name in _SINGLE if name in single}
@@ -196,12 +200,11 @@ def _command(case: "Case", method: str, params: dict[str, Any]) -> str:
         given = "".join(f", {name}={value!r}" for name, value in params.items())
         survey = "survey.average(by_heading=True)" if averaged else "survey"
         return f"rtlslib.models.locator({method!r}{given}).fit({survey})"
-    survey, name = (
-        (study.train.name, survey_name(study.train)) if study.train else ("SURVEY", "demo")
-    )
-    words = ["rtls", "fit", survey, "-o", f"{name}.rtls", "--method", method]
+    survey = study.train.name if study.train else "SURVEY"
+    words = ["rtls", "fit", survey, "-o", "model.rtls", "--method", method]
     words += ["--average"] * averaged
-    words += ["--access-points", study.access_points.name] if study.access_points else []
+    if study.access_points and method in ("beacon", "trilateration"):
+        words += ["--access-points", study.access_points.name]
     words += [f"--unheard={study.unheard:g}"] if study.unheard is not None else []
     for name, role in study.columns.items():
         words += ["--column", f"{name}={role}"]

@@ -91,7 +91,7 @@ def _runs(path: Path, notebook: Notebook, study: Study, facts: Facts) -> Iterato
         if as_declared(variant) and not variant.swept and name in leaders:
             leaders[name].parameters.setdefault("rivals", []).append(variant.name)
             continue
-        parameters: dict[str, Any] = {"configuration": name, "method": variant.name}
+        parameters: dict[str, Any] = {"configuration": name, "method": variant.name, "out": ""}
         if not as_declared(variant):
             parameters |= {"keep": variant.keep, "drop": variant.drop, "settings": variant.settings}
         elif variant.swept:

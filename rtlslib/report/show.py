@@ -107,6 +107,10 @@ def figure(drawing: "Figure", caption: str) -> None:
         warnings.simplefilter("always")
         drawing.savefig(pixels := io.BytesIO(), format="tiff", dpi=160)
         svg = _svg(drawing)
+    if drawing.canvas.manager:  # pyplot would show it again at the end of the cell
+        import matplotlib.pyplot as plt
+
+        plt.close(drawing)
     width = round(drawing.get_figwidth() * _SCREEN_DPI)
     result = {"kind": "figure", "caption": caption, "width": width, "packed": _packed(svg)}
     if any("missing from font" in str(warning.message) for warning in warned):
@@ -116,12 +120,9 @@ def figure(drawing: "Figure", caption: str) -> None:
         small = Image.open(pixels).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE)
         small.save(png := io.BytesIO(), "png")
         kind, image = "image/png", base64.b64encode(png.getvalue()).decode()
-        size = [*drawing.get_size_inches()] * 2
-        for part in ("keys", "tiles"):
-            boxes = getattr(drawing, part, [])
-            result[part] = [
-                [round(a / b, 5) for a, b in zip(box, size, strict=True)] for box in boxes
-            ]
+        if getattr(drawing, "tiles", None):
+            result |= {"tiles": drawing.tiles, "keys": drawing.keys}  # type: ignore[attr-defined]
+            result["inches"] = drawing.get_size_inches().tolist()
     data = {kind: image, MIME: result, "text/plain": caption}
     display(data, raw=True, metadata={kind: {"width": width}})
     carry("caption", {"text/markdown": f"*{text(caption)}*"})

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from rtlslib import metrics
+from rtlslib import geometry, metrics
 from rtlslib.models import locator
 from rtlslib.report import show
 from rtlslib.report.executed import Notebook
@@ -23,6 +23,11 @@ if TYPE_CHECKING:
 METHOD_NAMES = {"knn": "kNN", "radiomap": "radio map", "beacon": "closest beacon"}
 _TABLES = ("held_out", "test")
 _SETTINGS = ("k", "headings", "metric", "representation", "weights")  # columns of results.csv
+
+
+def method_name(method: str) -> str:
+    """A method's name or dotted class, in words."""
+    return METHOD_NAMES.get(method, method.rpartition(".")[2])
 
 
 @dataclass(eq=False)
@@ -43,7 +48,7 @@ class Trial:
     @property
     def method_name(self) -> str:
         """Its method, in words."""
-        return METHOD_NAMES.get(self.method, self.method.rpartition(".")[2])
+        return method_name(self.method)
 
     @property
     def name(self) -> str:
@@ -70,6 +75,15 @@ class Trial:
     def model(self) -> "Locator":
         """The model, unfitted, with what was tuned."""
         return locator(self.method, **self.params)
+
+    def scans(self) -> pd.DataFrame:
+        """Each query's truth, estimate and error, in the survey's own coordinates."""
+        table = self.errors.drop(columns="group").dropna(axis=1, how="all")
+        if origin := self.survey.get("origin"):
+            for axes in (["x", "y"], ["true_x", "true_y"]):
+                xy = table.reindex(columns=axes).set_axis(["x", "y"], axis=1)
+                table[axes] = geometry.to_degrees(xy, origin).to_numpy()
+        return table.round(8 if origin else 4)
 
     def row(self) -> dict[str, Any]:
         """Its line in results.csv."""
