@@ -1,4 +1,4 @@
-"""A real Dask scheduler and two workers on loopback, each in its own folder."""
+"""A real Dask scheduler and its workers on loopback, each in its own folder."""
 
 import json
 import subprocess
@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def dask_cluster(folder):
+def dask_cluster(folder, workers=2):
     """Yields the scheduler's address and the workers' processes."""
     processes = []
 
@@ -25,8 +25,8 @@ def dask_cluster(folder):
             assert processes[0].poll() is None
             time.sleep(0.05)
         address = json.loads(file.read_text())["address"]
-        for name in ("first", "second"):
-            start(name, "worker", address, "--nthreads", "1", "--no-nanny")
+        for number in range(workers):
+            start(f"worker-{number}", "worker", address, "--nthreads", "1", "--no-nanny")
         yield address, processes[1:]
     finally:
         for process in processes:

@@ -1,15 +1,19 @@
 """From a study to its report: plan, run, stitch, publish."""
 
+import json
 import sys
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from rtlslib.errors import printable
 from rtlslib.files import NOTEBOOKS
 from rtlslib.report import imports
+from rtlslib.report.plan import Facts, plan
 from rtlslib.report.publish import publish, require_free, turn
 from rtlslib.report.runner import Runner
 from rtlslib.report.runs import file_names
+from rtlslib.report.staging import for_folder
 from rtlslib.report.store import Outcome
 from rtlslib.report.study import Study
 
@@ -27,19 +31,7 @@ def build_report(
     modules = _module_folders(study, own)
     require_free(out, inputs, ["notebooks/study.yaml"])
     with turn(out, "report"), Runner(out, modules, jobs, scheduler) as runner:
-        # Imported while the kernels warm up.
-        from rtlslib.report.case import survey_facts
-        from rtlslib.report.plan import plan
-        from rtlslib.report.staging import for_folder
-        from rtlslib.report.stitch import stitch
-
-        def facts(study: Study) -> dict:
-            found = runner.remembered(survey_facts, study)
-            for note in found.get("notes", []):
-                print(printable(note), file=sys.stderr)
-            return found
-
-        runs = plan(study, facts)
+        runs = plan(study, partial(_facts, runner))
         studies = {run.study_file: run.study for run in runs} | {"study.yaml": study}
         names = [*file_names(runs).values(), *studies]
         require_free(out, inputs, (f"notebooks/{name}" for name in names))
@@ -50,9 +42,31 @@ def build_report(
         beside = {name: for_folder(each, out / "notebooks") for name, each in studies.items()}
         beside |= _own_modules(outcomes.values(), modules, out / "notebooks")
         files = {f"notebooks/{name}": data for name, data in (notebooks | beside).items()}
-        page = publish(files | stitch(notebooks, study), out, inputs)
+        page = publish(files | _stitched(runner, notebooks, study), out, inputs)
         runner.store.prune()
     return page
+
+
+def _facts(runner: Runner, study: Study) -> Facts:
+    def compute() -> dict[str, bytes]:
+        from rtlslib.report.case import survey_facts  # slow to import, as is `stitch`
+
+        return {"facts.json": json.dumps(survey_facts(study)).encode()}
+
+    stored = runner.store.remembered("facts", runner.staged(study.basics()), compute)
+    facts = json.loads(stored["facts.json"])
+    for note in facts["notes"]:
+        print(printable(note), file=sys.stderr)
+    return facts
+
+
+def _stitched(runner: Runner, notebooks: dict[str, bytes], study: Study) -> dict[str, bytes]:
+    def compute() -> dict[str, bytes]:
+        from rtlslib.report.stitch import stitch
+
+        return stitch(notebooks, study)
+
+    return runner.store.remembered([study.model_dump_json(), *notebooks], notebooks, compute)
 
 
 def _module_folders(study: Study, notebooks: list[Path]) -> list[Path]:

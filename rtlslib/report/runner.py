@@ -19,6 +19,7 @@ from rtlslib.report import imports
 from rtlslib.report.processes import Kernels
 from rtlslib.report.publish import keep_failed
 from rtlslib.report.runs import Run, file_names
+from rtlslib.report.staging import with_data
 from rtlslib.report.store import Job, Outcome, Store, library_hash
 from rtlslib.report.study import Study
 
@@ -41,12 +42,9 @@ class Runner(ExitStack):
         if not (scheduler or any(self.store.folder.glob("*.zip"))):  # so everything will run
             self._kernels.warm_up()
 
-    def remembered(self, compute: Callable[[Study], Any], study: Study) -> Any:
-        """What a function of the library makes of a study's data, as JSON values."""
-        key = self.store.key(compute.__name__, self._staged(study.basics(), "study.yaml"))
-        if (stored := self.store.get(key)) is None:
-            self.store.put(key, stored := {"facts.json": json.dumps(compute(study)).encode()})
-        return json.loads(stored["facts.json"])
+    def staged(self, study: Study, name: str = "study.yaml") -> dict[str, bytes]:
+        """A study's file and its data, as a notebook is given them."""
+        return with_data(study, name, self._read)
 
     def run(self, runs: list[Run]) -> dict[str, Outcome]:
         """The outcome of each run, by the file name of its executed notebook."""
@@ -86,12 +84,7 @@ class Runner(ExitStack):
         standard = {"study": run.study_file, "runs": list(needs), "out": "."}
         parameters = {name: standard[name] for name in declared if name in standard}
         job = Job(source, parameters | run.parameters, self.store.library, self._modules)
-        return job, self._staged(run.study, run.study_file) | needs
-
-    def _staged(self, study: Study, name: str) -> dict[str, bytes]:
-        from rtlslib.report.staging import with_data  # slow to import, so after `warm_up`
-
-        return with_data(study, name, self._read)
+        return job, self.staged(run.study, run.study_file) | needs
 
     def _executor(self) -> Callable[..., Future[Outcome]]:
         if self._submit is None:

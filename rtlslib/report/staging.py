@@ -7,8 +7,7 @@ from typing import Any
 
 import yaml
 
-from rtlslib.files import DATA
-from rtlslib.io.readers import survey_files
+from rtlslib.files import DATA, survey_files
 from rtlslib.report.study import BUILT_IN, Study
 
 

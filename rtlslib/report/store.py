@@ -6,6 +6,7 @@ import re
 import sys
 import zipfile
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
@@ -15,6 +16,7 @@ from typing import Any
 from rtlslib.files import PACKAGE, replacing
 
 PACKAGES = ("numpy", "pandas", "scipy", "scikit-learn", "pyarrow", "matplotlib", "seaborn")
+_RESULTS = {"notebook.ipynb", "facts.json", "report.html"}  # each entry holds one of these
 
 
 @dataclass
@@ -46,7 +48,8 @@ def versions() -> dict[str, str]:
 def library_hash() -> str:
     """Changes with any edit to the library's source, or a new version of what it builds on."""
     digest = hashlib.sha256(json.dumps(versions()).encode())
-    for name in sorted(path.relative_to(PACKAGE).as_posix() for path in PACKAGE.rglob("*.py")):
+    sources = [*PACKAGE.rglob("*.py"), *PACKAGE.glob("report/*.html")]
+    for name in sorted(path.relative_to(PACKAGE).as_posix() for path in sources):
         digest.update(name.encode() + hashlib.sha256((PACKAGE / name).read_bytes()).digest())
     return digest.hexdigest()
 
@@ -80,9 +83,17 @@ class Store:
             for name, data in files.items():
                 archive.writestr(name, data)
 
+    def remembered(
+        self, recipe: Any, inputs: dict[str, bytes], compute: Callable[[], dict[str, bytes]]
+    ) -> dict[str, bytes]:
+        """The files that `compute` makes of these inputs, made only if they are not stored."""
+        if (files := self.get(key := self.key(recipe, inputs))) is None:
+            self.put(key, files := compute())
+        return files
+
     def prune(self) -> None:
         """Drop the results that this run did not ask for."""
         for path in self.folder.glob("*.zip"):
             unused = re.fullmatch("[0-9a-f]{64}", path.stem) and path.stem not in self._used
-            if unused and {"notebook.ipynb", "facts.json"} & set(self.get(path.stem) or ()):
+            if unused and _RESULTS & set(self.get(path.stem) or ()):
                 path.unlink()

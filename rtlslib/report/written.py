@@ -19,6 +19,18 @@ _LINE = re.compile(r"^([0-9a-f]{16}) (.+?)\r?$", re.M)
 # Release 0.1 wrote no checksums. These show what it wrote.
 _EARLY_PAGE = re.compile(rb"<h2>Software</h2>\s*<p>rtlslib 0\.1\.0, .*</html>\s*\Z", re.S)
 _EARLY_COLUMNS = b"configuration,protocol,method,k,cv_sse,test_sse,mean_error"
+_EARLY_CHAPTERS = {
+    "01_cleaning": "093cb48c",
+    "02_exploration": "b57926ef",
+    "03_radio_map": "34be9d08",
+    "04_modeling": "eda659c5",
+    "05_toolbox": "8d8015f0",
+    "06_walks": "4f5f75ce",
+    "07_replication": "8161497d",
+    "08_comparison": "89baf476",
+    "09_benchmark": "378ebc5c",
+    "10_leaderboard": "4f485adb",
+}
 _EARLY_SOURCE = re.compile(r"[/\\]rtls\w+[/\\]source\.ipynb$")
 
 
@@ -98,20 +110,23 @@ class Written:
         if name in self.checksums:
             return checksum(name, data) in self.checksums[name]
         if name.endswith(".ipynb"):
-            return self._is_early_notebook(data)
+            return self._is_early_notebook(name, data)
         is_results = name == "results.csv" and data.startswith(_EARLY_COLUMNS)
         return self._early and (name == PAGE or is_results)
 
-    def _is_early_notebook(self, data: bytes) -> bool:
-        """Run by us, with no cell added since, and like its stored copy if there still is one."""
+    def _is_early_notebook(self, name: str, data: bytes) -> bool:
+        """Run by us, with that release's cells, and like its stored copy if there still is one."""
         try:
             source = json.loads(data)["metadata"]["papermill"]["input_path"]
+            cells = [c for c in _cells(data) if "injected-parameters" not in c["metadata"]["tags"]]
             if not (
-                _EARLY_SOURCE.search(source)
-                and all("papermill" in cell["metadata"] for cell in _cells(data))
+                _EARLY_SOURCE.search(source) and all("papermill" in c["metadata"] for c in cells)
             ):
                 return False
         except (ValueError, LookupError, TypeError, AttributeError):
+            return False
+        chapter = _EARLY_CHAPTERS.get(Path(name).stem.partition("-")[0], "")
+        if not checksum(name, json.dumps({"cells": cells}).encode()).startswith(chapter):
             return False
         for path in self.folder.glob(".cache/*.zip"):
             with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(path) as archive:

@@ -3,6 +3,26 @@ import shutil
 
 import pytest
 from playwright.sync_api import sync_playwright
+from stand_ins import Project
+
+from rtlslib.cli import main
+from rtlslib.report import processes
+
+
+@pytest.fixture(scope="session")
+def built(tmp_path_factory, cases):
+    project = Project(tmp_path_factory.mktemp("project")).create(cases / "office.csv")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(processes, "WARM", ())
+        assert main([str(word) for word in project.arguments]) == 0
+    return project.folder
+
+
+@pytest.fixture
+def project(built, tmp_path, monkeypatch):
+    """A built study of trivial notebooks, whose kernels need no library."""
+    monkeypatch.setattr(processes, "WARM", ())
+    return Project(shutil.copytree(built, tmp_path / "project"))
 
 
 @pytest.fixture

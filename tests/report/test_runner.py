@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -10,24 +9,9 @@ import time
 
 import psutil
 import pytest
-from stand_ins import EVERYTHING, STUDY, Project
+from stand_ins import EVERYTHING, STUDY
 
-from rtlslib.cli import main
 from rtlslib.report import processes, store
-
-
-@pytest.fixture(scope="module")
-def built(tmp_path_factory, cases):
-    project = Project(tmp_path_factory.mktemp("project")).create(cases / "office.csv")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(processes, "WARM", ())
-        assert main([str(word) for word in project.arguments]) == 0
-        yield project.folder
-
-
-@pytest.fixture
-def project(built, tmp_path):
-    return Project(shutil.copytree(built, tmp_path / "project"))
 
 
 def test_a_touched_file_or_a_new_title_reruns_nothing(rtls, project):
