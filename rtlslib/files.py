@@ -1,11 +1,12 @@
-"""The package's files, the limit on an input's size, and writing without risking the old."""
+"""Finding files, the limit on their size, and writing without risking the old."""
 
 import hashlib
 import os
+import re
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import BinaryIO
 
 from rtlslib.errors import InputError
@@ -17,11 +18,49 @@ NOTEBOOKS = _ROOT / "notebooks"
 DATA = _ROOT / "data"
 
 MAX_BYTES = 2**30  # after unpacking; 25 times UJIIndoorLoc
+_SURVEY_NAME = re.compile(
+    r"\.(csv|tsv|txt|log|trace|jsons|jsonl|mat|xlsx|parquet|zip|gz|bz2|xz)$", re.I
+)
+# UJIB1_trnrss.csv, tst01crd.csv, Training_coordinates_21Aug17.csv
+MATRIX_NAME = re.compile(
+    r"(?P<survey>.*)(?P<part>trn|tst|train|training|test)(?P<set>\d*[_-]?)"
+    r"(?:(?P<signals>rss)|crd|coordinates)(?P<rest>[._].*)",
+    re.I,
+)
 
 
 def check_size(size: int, name: object) -> None:
     if size > MAX_BYTES:
         raise InputError(f"{name}: holds more than the limit of {MAX_BYTES / 2**30:g} GiB")
+
+
+def survey_files(path: Path) -> list[Path]:
+    """Every file that reading `path` may open.
+
+    That is the file itself with any headerless companions, the files below a folder, or those
+    that match a name with `*` in it.
+    """
+    if path.is_dir():
+        found = [each for each in path.rglob("*") if may_be_survey(each.relative_to(path))]
+    elif not path.exists():
+        found = list(path.parent.glob(re.sub(r"\*+", "*", path.name))) if "*" in path.name else []
+    elif MATRIX_NAME.fullmatch(path.name):
+        found = [each for each in path.parent.iterdir() if _stem(each.name) == _stem(path.name)]
+    else:
+        return [path]
+    return sorted(filter(Path.is_file, found))
+
+
+def _stem(name: str) -> tuple[str, ...]:
+    """What the names of a survey's four headerless files have in common."""
+    match = MATRIX_NAME.fullmatch(name)
+    return match.group("survey", "set", "rest") if match else ()
+
+
+def may_be_survey(path: PurePath) -> bool:
+    """Whether a file in a folder or an archive is worth opening."""
+    hidden = any(part.startswith((".", "__", "~$")) for part in path.parts)
+    return bool(_SURVEY_NAME.search(path.name)) and not hidden
 
 
 def sha256(path: Path) -> str:

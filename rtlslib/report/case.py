@@ -12,9 +12,9 @@ from IPython import get_ipython
 
 from rtlslib import __version__, macs, validation
 from rtlslib.errors import InputError, about
-from rtlslib.files import sha256
+from rtlslib.files import sha256, survey_files
 from rtlslib.io import datasets
-from rtlslib.io.readers import read_survey, survey_files
+from rtlslib.io.readers import read_survey
 from rtlslib.prepare.cleaning import readings_per_ap, without_ad_hoc
 from rtlslib.prepare.twins import find_twins
 from rtlslib.report import modeling, sections, trials

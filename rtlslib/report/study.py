@@ -19,7 +19,7 @@ from pydantic import (
 )
 
 from rtlslib.errors import InputError, about, require, unknown
-from rtlslib.files import DATA, NOTEBOOKS
+from rtlslib.files import DATA, NOTEBOOKS, survey_files
 from rtlslib.io import datasets
 from rtlslib.report import variants
 from rtlslib.report.study_file import read_keys, typed
@@ -388,7 +388,7 @@ def _find(name: str | Path) -> tuple[Path | None, dict[str, Any]]:
 def _locate(file: Path, folder: Path | Literal[False], packaged: Path = BUILT_IN) -> Path:
     """A copy of a built-in study still finds the files that the package carries for it."""
     own = (folder or Path()) / file.expanduser()
-    if own.exists():
+    if own.exists() or survey_files(own):
         return own
     ours = (packaged / file).resolve()
     if folder and ours.is_file() and {DATA.resolve(), NOTEBOOKS.resolve()} & set(ours.parents):

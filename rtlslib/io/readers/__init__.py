@@ -18,12 +18,12 @@ from rtlslib.io.readers.find3 import read_scan_lines
 from rtlslib.io.readers.loggers import logger_of
 from rtlslib.io.readers.screening import in_degrees
 from rtlslib.io.readers.sheet import Sheet, from_frame
-from rtlslib.io.readers.source import File, NoSurvey, listing, survey_files, unpack
+from rtlslib.io.readers.source import File, NoSurvey, listing, unpack
 from rtlslib.io.readers.table import parse_columns, read_table
 from rtlslib.io.readers.walks import read_walks
 from rtlslib.survey import Survey
 
-__all__ = ["read_access_points", "read_scan_lines", "read_survey", "survey_files"]
+__all__ = ["read_access_points", "read_scan_lines", "read_survey"]
 
 Source: TypeAlias = str | Path | pd.DataFrame
 _AP_PREFIX = re.compile(r"^\D*0*(?=\d+$)|^(rssi?|dbm|signal)[\W_]+")

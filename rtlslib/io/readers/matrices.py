@@ -12,10 +12,10 @@ from dataclasses import replace
 import numpy as np
 
 from rtlslib.errors import InputError
-from rtlslib.files import check_size
+from rtlslib.files import MATRIX_NAME, check_size
 from rtlslib.io.readers.delimited import from_headerless
 from rtlslib.io.readers.sheet import Sheet
-from rtlslib.io.readers.source import MATRIX_NAME, File
+from rtlslib.io.readers.source import File
 
 SIGNATURE = b"MATLAB"
 _LABELS = ["x", "y", "z", "floor", "building"]

@@ -5,7 +5,6 @@ import codecs
 import gzip
 import io
 import lzma
-import re
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -14,22 +13,13 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from rtlslib.errors import InputError
-from rtlslib.files import MAX_BYTES, check_size
+from rtlslib.files import MAX_BYTES, check_size, may_be_survey, survey_files
 
 _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
-_SURVEY_NAME = re.compile(
-    r"\.(csv|tsv|txt|log|trace|jsons|jsonl|mat|xlsx|parquet|zip|gz|bz2|xz)$", re.I
-)
-# UJIB1_trnrss.csv, tst01crd.csv, Training_coordinates_21Aug17.csv
-MATRIX_NAME = re.compile(
-    r"(?P<survey>.*)(?P<part>trn|tst|train|training|test)(?P<set>\d*[_-]?)"
-    r"(?:(?P<signals>rss)|crd|coordinates)(?P<rest>[._].*)",
-    re.I,
-)
 RECIPE = "To read a log of your own, build a DataFrame by the recipe in docs/formats.md"
 _DAMAGED = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
@@ -76,34 +66,6 @@ def listing(items: Any, word: Callable[[Any], str] = str, most: int = 5) -> str:
     return ", ".join(map(word, items[:most])) + rest
 
 
-def survey_files(path: Path) -> list[Path]:
-    """Every file that reading `path` may open.
-
-    That is the file itself with any headerless companions, the files below a folder, or those
-    that match a name with `*` in it.
-    """
-    if path.is_dir():
-        found = [each for each in path.rglob("*") if _may_be_survey(each.relative_to(path))]
-    elif not path.exists():
-        found = list(path.parent.glob(re.sub(r"\*+", "*", path.name))) if "*" in path.name else []
-    elif MATRIX_NAME.fullmatch(path.name):
-        found = [each for each in path.parent.iterdir() if _stem(each.name) == _stem(path.name)]
-    else:
-        return [path]
-    return sorted(filter(Path.is_file, found))
-
-
-def _stem(name: str) -> tuple[str, ...]:
-    """What the names of a survey's four headerless files have in common."""
-    match = MATRIX_NAME.fullmatch(name)
-    return match.group("survey", "set", "rest") if match else ()
-
-
-def _may_be_survey(path: PurePath) -> bool:
-    hidden = any(part.startswith((".", "__", "~$")) for part in path.parts)
-    return bool(_SURVEY_NAME.search(path.name)) and not hidden
-
-
 def unpack(path: Path) -> list[File]:
     """The file itself, or the survey files in a folder or an archive."""
     if not (paths := survey_files(path)) and not path.exists():
@@ -133,5 +95,5 @@ def _opened(file: File, used: int) -> list[File]:
         names = sorted(name for name in archive.namelist() if not name.endswith("/"))
         if "xl/workbook.xml" in names:
             return [file]
-        wanted = names if len(names) == 1 else [n for n in names if _may_be_survey(PurePath(n))]
+        wanted = names if len(names) == 1 else [n for n in names if may_be_survey(PurePath(n))]
         return [File(f"{file.name}/{name}", archive.read(name)) for name in wanted]
