@@ -11,7 +11,7 @@ import sysconfig
 import time
 from collections.abc import Iterable
 from functools import cache
-from importlib.util import find_spec
+from importlib.machinery import PathFinder
 from pathlib import Path
 
 from rtlslib.files import PACKAGE, sha256
@@ -63,11 +63,8 @@ def own_files(stamps: Iterable[str]) -> list[Path]:
 
 @cache
 def _installed_at(package: str) -> str:
-    try:
-        spec = find_spec(package)
-        return str(Path(spec.origin or "/nowhere").stat().st_mtime_ns) if spec else "none"
-    except (ImportError, ValueError, OSError):
-        return "none"
+    spec = PathFinder.find_spec(package)  # unlike `find_spec`, blind to what we have imported
+    return str(Path(spec.origin).stat().st_mtime_ns) if spec and spec.origin else "none"
 
 
 def to_send(folders: Iterable[str]) -> dict[str, bytes]:

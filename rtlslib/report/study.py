@@ -128,7 +128,7 @@ class Study(Source):
 
     target: float | None = None
     average: bool = False
-    group_by: Literal["position", "user", "device", "day", "walk"] | None = None
+    group_by: Literal["position", "time", "user", "device", "day", "walk"] | None = None
     folds: int = Field(default=5, ge=2)
     repeats: int = Field(default=1, ge=1, le=100)
     seed: int = Field(default=0, ge=0)

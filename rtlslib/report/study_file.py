@@ -10,7 +10,7 @@ import yaml
 from rtlslib.errors import InputError
 
 MAX_BYTES = 2**20
-_MOST_VALUES = 100_000
+_MOST_VALUES, _MOST_LEVELS = 100_000, 20
 
 
 class _TextLoader(yaml.BaseLoader):
@@ -24,6 +24,8 @@ class _TextLoader(yaml.BaseLoader):
         if self.values > _MOST_VALUES:
             problem = f"holds more than the limit of {_MOST_VALUES:,} values"
             raise yaml.MarkedYAMLError(problem=problem)
+        if len(self.recursive_objects) > _MOST_LEVELS:  # those that are under construction
+            raise RecursionError
         return super().construct_object(node, deep)
 
     def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:

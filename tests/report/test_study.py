@@ -1,8 +1,11 @@
+import re
 import shutil
+from pathlib import Path
 
 import pytest
+from PIL import Image
 
-from rtlslib.report.study import BUILT_IN, load_study
+from rtlslib.report.study import BUILT_IN, Study, load_study
 
 
 @pytest.fixture
@@ -48,6 +51,7 @@ def study(tmp_path, cases):
         ("floor_plans: [{image: office.csv, control_points: []}]", "is no readable image"),
         ("floor_plans: [{image: a, control_points: [{pixel: [1, 2]}]}]", "item 1: position"),
         pytest.param("title: " + "[" * 5000 + "]" * 5000, "nested too deeply", id="deep"),
+        pytest.param(f"methods: {'{a: ' * 30}{'}' * 30}", "nested too deeply", id="30 levels"),
         pytest.param(f"sweep: {{k: {list(range(1, 2002))}}}", "limit of 2000 runs", id="long"),
         pytest.param(
             "a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)),
@@ -140,3 +144,23 @@ def test_a_copy_of_a_built_in_study_finds_the_packaged_files(tmp_path, cases):
     copy = load_study(shutil.copy(BUILT_IN / "mannheim.yaml", tmp_path), train=cases / "office.csv")
     assert copy.fold_file.read_bytes().startswith(b"x,y")
     assert copy.access_points.is_file() and copy.notebooks[0].is_file()
+
+
+@pytest.mark.parametrize("option", ["--seed=-1", "--target=0"])
+def test_a_wrong_option_gets_a_message(rtls, capsys, option):
+    with pytest.raises(SystemExit):
+        rtls("report", "demo", option)
+    assert f"{option.partition('=')[0]}: expected a" in capsys.readouterr().err
+
+
+def test_the_manual_has_every_key_and_its_examples_load(tmp_path, cases):
+    manual = (Path(__file__).parents[2] / "docs" / "study-files.md").read_text("utf-8")
+    assert all(f"`{key}`" in manual for key, own in Study.model_fields.items() if not own.exclude)
+    for name in ("survey.csv", "revisit.csv", "depot.csv"):
+        shutil.copy(cases / "office.csv", tmp_path / name)
+    Image.new("L", (800, 600)).save(tmp_path / "ground.png")
+    labels = []
+    for text in re.findall(r"```yaml\n(.*?)```", manual, re.S):
+        (tmp_path / "study.yaml").write_text(text)
+        labels += [variant.label for variant in load_study(tmp_path / "study.yaml").variants()]
+    assert "all APs, trees, max_features=0.3" in labels
