@@ -9,8 +9,10 @@ REPRESENTATIONS = ("positive", "normalized", "exponential", "powed")
 def above(dbm: sparse.csr_array, weakest: float) -> sparse.csr_array:
     """Decibels above `weakest`. A reading below it becomes unheard."""
     levels = dbm.copy()
-    levels.data = np.maximum(dbm.data - weakest, 0)
-    levels.eliminate_zeros()
+    levels.data -= weakest
+    if not (levels.data > 0).all():
+        levels.data = np.maximum(levels.data, 0)
+        levels.eliminate_zeros()
     return levels
 
 
@@ -18,11 +20,13 @@ def represent(
     levels: sparse.csr_array, name: str, weakest: float
 ) -> tuple[sparse.csr_array, float]:
     """Each level's value above that of an unheard AP, and the value of an unheard AP."""
+    if name == "positive":
+        return levels, 0.0
     values, unheard = levels.copy(), 0.0
     if name == "exponential":
         unheard = float(np.exp(weakest / 24))
         values.data = unheard * np.expm1(levels.data / 24)
-    elif name != "positive":
+    else:
         values.data = (levels.data / -weakest) ** (np.e if name == "powed" else 1)
     return values, unheard
 

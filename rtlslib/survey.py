@@ -153,7 +153,10 @@ class Survey:
             first = np.flatnonzero(placed)[np.unique(point, return_index=True)[1]]
             ids[placed] = geometry.near_groups(self._stacked(first), self.metre / 2)[point]
         if self.has("room"):
-            named, keys = self.scans["room"].notna().to_numpy(), [*floors, self.scans["room"].values]
+            named, keys = (
+                self.scans["room"].notna().to_numpy(),
+                [*floors, self.scans["room"].values],
+            )
         else:
             named, keys = np.all([pd.notna(key) for key in floors], axis=0) & ~placed.any(), floors
         if keys and (rows := named & ~placed).any():
@@ -192,17 +195,26 @@ class Survey:
         Unheard APs are not stored, other APs are left out, and an AP that answers twice in one
         scan gets the mean.
         """
-        names = aps if isinstance(aps, pd.Index) else pd.Index(self.aps if aps is None else aps)
-        ap = self.readings["ap"].array
-        columns = names.get_indexer(ap.categories)[ap.codes].astype(np.int32)
-        known = columns >= 0
+        aps = self.aps if aps is None else aps
+        scan, column = self.readings["scan"].to_numpy(np.int32), self.columns(aps)
         values = self.readings["dbm"].to_numpy() if values is None else values
-        cells = (self.readings["scan"].to_numpy(np.int32)[known], columns[known])
-        shape = (len(self), len(names))
-        matrix = sparse.csr_array((values[known], cells), shape=shape, dtype=float)
-        if matrix.nnz < known.sum():
-            matrix.data /= sparse.csr_array((np.ones(known.sum()), cells), shape=shape).data
+        if not (known := column >= 0).all():
+            scan, column, values = scan[known], column[known], values[known]
+        starts = scan.searchsorted(np.arange(len(self) + 1, dtype=np.int32)).astype(np.int32)
+        shape = (len(self), len(aps))
+        matrix = sparse.csr_array((values, column, starts), shape, float, copy=True)
+        if not matrix.has_canonical_format:
+            matrix = matrix.tocsc().tocsr()  # orders every row in two passes
+        if not matrix.has_canonical_format:
+            matrix.sum_duplicates()
+            matrix.data /= sparse.csr_array((np.ones(len(scan)), (scan, column)), shape=shape).data
         return matrix
+
+    def columns(self, aps: Sequence[str]) -> np.ndarray:
+        """The place in `aps` of each reading's AP; -1 where it has none."""
+        ap, place = self.readings["ap"].array, {name: at for at, name in enumerate(list(aps))}
+        places = [place.get(name, -1) for name in ap.categories.tolist()]
+        return np.array(places, np.int32).take(ap.codes)
 
     def fingerprints(self, aps: Sequence[str] | None = None) -> pd.DataFrame:
         """The table of scans by APs (these, or all), in dBm. NaN is unheard.

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import take
 
 from rtlslib import geometry, macs
 from rtlslib.errors import InputError, require
@@ -18,6 +19,7 @@ from rtlslib.prepare.selection import SELECTIONS, suspect_aps
 from rtlslib.survey import LABELS, Survey
 
 ESTIMATE_COLUMNS = ("x", "y", "floor", "building", "room", "radius")
+_STATUS = pd.array(["unknown", "ok"], "str")
 
 
 @dataclass(eq=False, kw_only=True)
@@ -128,23 +130,29 @@ class Locator(Estimator):
 
     def hears_known(self, survey: Survey) -> np.ndarray:
         """Which scans hear an AP that the model uses."""
-        ap = survey.readings["ap"].array
-        known = (self.ap_index.get_indexer(ap.categories) >= 0)[ap.codes]
-        return np.bincount(survey.readings["scan"].to_numpy()[known], minlength=len(survey)) > 0
+        scan = survey.readings["scan"].to_numpy()
+        known = survey.columns(self.aps_) >= 0
+        heard = np.zeros(len(survey), bool)
+        heard[scan if known.all() else scan[known]] = True
+        return heard
 
     def estimates(
         self, survey: Survey, found: dict[str, Any], located: np.ndarray | None = None
     ) -> pd.DataFrame:
         """The columns that a method found, as the table that users get."""
         located = self.hears_known(survey) if located is None else located
-        rows = np.where(located, np.arange(len(survey)), -1)
-        columns = {"scan": survey.scans["id"] if "id" in survey.scans else np.arange(len(survey))}
+        rows = np.arange(len(survey))
+        columns = {"scan": survey.scans["id"] if "id" in survey.scans else rows}
+        rows = None if located.all() else np.where(located, rows, -1)
         for name in ESTIMATE_COLUMNS:
             values = found[name] if name in found else np.full(len(survey), np.nan)
             values = values.array if isinstance(values, pd.Series) else values
             values = np.asarray(values) if isinstance(values, list) else values
-            columns[name] = pd.api.extensions.take(values, rows, allow_fill=True)
-        columns["status"] = np.where(located, found.get("status", "ok"), "unknown")
+            columns[name] = values if rows is None else take(values, rows, allow_fill=True)
+        if "status" in found:
+            columns["status"] = np.where(located, found["status"], "unknown")
+        else:
+            columns["status"] = _STATUS.take(located.astype(int))
         table = pd.DataFrame(columns, copy=False)
         if hasattr(self, "rooms_"):
             table = self._with_rooms(table, self.rooms_.predict(survey))

@@ -33,7 +33,7 @@ class BeaconLocator(Locator):
         self.points_ = survey.scans.filter(["x", "y", *LABELS]).drop_duplicates(ignore_index=True)
 
     def _locate(self, survey: Survey) -> dict[str, Any]:
-        dbm = survey.matrix(self.ap_index)
+        dbm = survey.matrix(self.aps_)
         found = self.sites_.iloc[signals.strongest(dbm)].filter(["x", "y", *LABELS])
         found = self._refine(found.reset_index(drop=True), dbm)
         return dict(found.assign(room=nearest_room(found, self.points_)).items())

@@ -143,7 +143,7 @@ class KNNLocator(Locator):
         elif self.strongest:
             keys = signals.strongest(queries)
         else:
-            keys = np.full(len(survey), -1)
+            return iter([(-1, np.arange(len(survey)))])
         if self.clusters or self.strongest:  # where a filter leaves nothing, search everything
             keys[~np.isin(keys, self._filter_keys)] = -1
         return ((int(key), np.flatnonzero(keys == key)) for key in np.unique(keys))
@@ -174,7 +174,7 @@ class KNNLocator(Locator):
         return Index(values, self.metric, unheard), rows
 
     def _levels(self, survey: Survey) -> sparse.csr_array:
-        return signals.above(survey.matrix(self.ap_index), self.weakest_)
+        return signals.above(survey.matrix(self.aps_), self.weakest_)
 
     def _values(self, levels: sparse.csr_array) -> tuple[sparse.csr_array, float]:
         return signals.represent(levels, self.representation, self.weakest_)

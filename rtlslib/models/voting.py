@@ -26,6 +26,7 @@ class Places:
     def __init__(self, table: pd.DataFrame) -> None:
         self.axes = {axis: table[axis].to_numpy() for axis in ("x", "y") if axis in table}
         self.labels = {name: pd.factorize(table[name].array) for name in LABELS if name in table}
+        self.constant = [name for name, (codes, _) in self.labels.items() if not codes.any()]
 
     def vote(self, rows: np.ndarray, weights: np.ndarray, median: bool = False) -> dict[str, Any]:
         """The building, the floor within it, and that floor's room and mean (or median) point.
@@ -35,6 +36,9 @@ class Places:
         found: dict[str, Any] = {}
         queries = np.arange(len(rows))
         for name, (codes, values) in self.labels.items():
+            if name in self.constant:
+                found[name] = values.take(np.zeros(len(rows), int))
+                continue
             votes = codes[rows]
             ballot = pd.factorize((queries[:, None] * (len(values) + 1) + votes).ravel())[0]
             support = np.bincount(ballot, weights.ravel())[ballot].reshape(rows.shape)

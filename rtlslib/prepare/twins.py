@@ -12,7 +12,7 @@ from rtlslib.survey import Survey
 _ONE_BAND = (2 / 3, 0.85)
 _TWO_BANDS = (1 / 3, 0.5)  # 2.4 and 5 GHz fade apart, so close addresses must vouch for them
 _CLOSE_ADDRESSES = 32
-_PEAK = 2.0  # dB
+_PEAK = 0.97  # an AP peaks where its signal is above this quantile
 _MOST = 24  # MACs that one router is taken to show
 
 
@@ -79,7 +79,8 @@ def _compare(dbm: sparse.csr_array, one: int, other: int) -> tuple[float, bool]:
     """The correlation where both are heard, and whether both are near their peak at one place."""
     a, b = (slice(*dbm.indptr[row : row + 2]) for row in (one, other))
     _, in_a, in_b = np.intersect1d(dbm.indices[a], dbm.indices[b], True, return_indices=True)
-    pair = np.array([dbm.data[a][in_a] - dbm.data[a].max(), dbm.data[b][in_b] - dbm.data[b].max()])
+    pair = np.array([dbm.data[a][in_a], dbm.data[b][in_b]])
     if len(in_a) < 8 or not pair.std(axis=1).all():
         return 0.0, False
-    return np.corrcoef(pair)[0, 1], (pair >= -_PEAK).all(axis=0).any()
+    peaks = [[np.quantile(dbm.data[heard], _PEAK)] for heard in (a, b)]
+    return np.corrcoef(pair)[0, 1], (pair >= peaks).all(axis=0).any()

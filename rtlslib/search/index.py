@@ -3,19 +3,29 @@
 Each distance follows from the two fingerprints' sizes and their overlap: the sum, over the APs
 that both hear, of the smaller value (Manhattan, Sørensen) or of the product (Euclidean, cosine).
 A scan hears few of a building's APs, so the overlap touches a small part of the survey.
+Where it hears many, a compiled loop adds the same terms in the same order, with the same result.
 """
 
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
+
+if TYPE_CHECKING:
+    from rtlslib.search.dense import Tiles
 
 METRICS = ("euclidean", "manhattan", "cosine", "sorensen")
 _ABSOLUTE = ("euclidean", "manhattan")  # the others are ratios
 _BLOCK = 2**18  # distances held at once by each thread; a block stays in the CPU's cache
 _DIGITS = 12  # distances that agree this far are ties, which go to the earlier fingerprint
+_DENSE = 0.05  # the share of APs heard from which the compiled loop is the quicker
+_LARGE, _REPEATED = 10_000_000, 500_000  # distances in one search, or so far, that repay numba
+
+Heard = tuple[np.ndarray, np.ndarray, np.ndarray]  # the APs, values and row pointers of queries
 
 
 class Index:
@@ -26,14 +36,17 @@ class Index:
     (array([[3., 4.]]), array([[1, 0]]))
     """
 
+    searched = 0  # distances that this process has worked out
+
     def __init__(self, fingerprints: sparse.csr_array, metric: str, unheard: float = 0.0) -> None:
         self.metric, self.unheard = metric, unheard
+        self.product, self.ratio = metric in ("euclidean", "cosine"), metric not in _ABSOLUTE
         self.count, self.width = fingerprints.shape
         self.by_ap = sparse.csr_array(fingerprints.T)
-        self.sums = fingerprints.sum(axis=1)
         self.sizes = self._sizes(fingerprints)
         self.by_ap.data = self._narrowed(self.by_ap.data, self.sizes)
-        self.halves = (self.sizes / 2).astype(self.by_ap.dtype)
+        offsets = self._offsets(fingerprints) if self.ratio else self.sizes / 2
+        self.terms = np.array([offsets, self.sizes], self.by_ap.dtype)
 
     def nearest(
         self, queries: sparse.csr_array, k: int, common: int = 0
@@ -44,34 +57,63 @@ class Index:
         that holds for all of them.
         """
         total, sizes = queries.shape[0], self._sizes(queries)
-        values = self._narrowed(queries.data, sizes)
-        distances, rows = np.empty((total, k)), np.empty((total, k), int)
-        step = max(1, _BLOCK // self.count)
+        values, resolution = self._narrowed(queries.data, sizes), self._resolution(sizes)
+        values = values.astype(np.result_type(values, self.by_ap.dtype), copy=False)
+        terms = self._terms(queries, sizes).astype(values.dtype)
+        keys, rows = np.full((total, k), np.inf, values.dtype), np.zeros((total, k), int)
+        threads = max(1, min(os.cpu_count() or 1, 8, total * self.count // _BLOCK))
+        search: Callable
+        if self._compiling_pays(total * self.count) and not common:
+            search, step = self._tiles.search, max(1, -(-total // threads))
+        else:
+            search, step = partial(self._search_lists, common=common), max(1, _BLOCK // self.count)
 
-        def search(start: int) -> None:
+        def search_block(start: int) -> None:
             block = slice(start, min(start + step, total))
             pointers = queries.indptr[block.start : block.stop + 1]
             entries = slice(pointers[0], pointers[-1])
             heard = (queries.indices[entries], values[entries], pointers - pointers[0])
-            keys = self._keys(*heard, sizes[block, None])
-            if common:
-                unlike = self._overlap(*heard, count_only=True) < common
-                keys[unlike & ~unlike.all(axis=1, keepdims=True)] = np.inf
-            distances[block], rows[block] = _smallest(keys, k, self._resolution(sizes[block]))
+            search(heard, terms[block], resolution[block], keys[block], rows[block])
 
-        starts = range(0, total, step)
-        if len(starts) < 4:
-            for start in starts:
-                search(start)
-        else:
-            with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as threads:
-                list(threads.map(search, starts))
-        return self._distances(distances, sizes[:, None]), rows
+        with ThreadPoolExecutor(threads) as pool:
+            list((pool.map if threads > 1 else map)(search_block, range(0, total, step)))
+        return self._distances(keys.astype(float), sizes[:, None]), rows
+
+    def _compiling_pays(self, work: int) -> bool:
+        """Whether to use the compiled loop. A small job done once does not wait for it to load."""
+        large = work >= _LARGE or Index.searched >= _REPEATED
+        Index.searched += work
+        return large and self.by_ap.nnz >= _DENSE * self.count * self.width
+
+    @cached_property
+    def _tiles(self) -> "Tiles":
+        from rtlslib.search.dense import Tiles
+
+        return Tiles(self.by_ap, self.terms, self.product, self.ratio)
+
+    def _search_lists(
+        self,
+        heard: Heard,
+        terms: np.ndarray,
+        resolution: np.ndarray,
+        best: np.ndarray,
+        rows: np.ndarray,
+        common: int,
+    ) -> None:
+        keys = self._overlap(*heard)
+        np.subtract(self.terms[0], keys, out=keys)
+        if self.ratio:
+            keys += terms[:, :1]
+            keys /= terms[:, 1:2] + terms[:, 2:] * self.terms[1]
+        if common:
+            unlike = self._overlap(*heard, count_only=True) < common
+            keys[unlike & ~unlike.all(axis=1, keepdims=True)] = np.inf
+        best[:], rows[:] = _smallest(keys, best.shape[1], resolution)
 
     def _narrowed(self, values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         """Single precision, where that is exact: sums of whole decibels, with no division."""
-        whole = sizes.max(initial=0) < 2**22 and not (values % 1).any()
-        return values.astype(np.float32 if whole and self.metric in _ABSOLUTE else float)
+        whole = sizes.max(initial=0) < 2**22 and np.array_equal(values, np.rint(values))
+        return values.astype(np.float32 if whole and not self.ratio else float)
 
     def _sizes(self, values: sparse.csr_array) -> np.ndarray:
         heard = np.diff(values.indptr)
@@ -82,18 +124,18 @@ class Index:
             data = data * (data + 2 * self.unheard)
         sizes = np.bincount(np.repeat(np.arange(len(heard)), heard), data, len(heard))
         if self.metric == "cosine":
-            return np.sqrt(sizes + self.width * self.unheard**2) + 1e-300
-        return sizes + (self.width * self.unheard + 1e-300 if self.metric == "sorensen" else 0)
+            return np.sqrt(sizes + self.width * self.unheard**2) + 1e-150
+        return sizes + (self.width * self.unheard + 1e-150 if self.metric == "sorensen" else 0)
 
     def _overlap(
         self, aps: np.ndarray, values: np.ndarray, pointers: np.ndarray, count_only: bool = False
     ) -> np.ndarray:
         lists = self.by_ap[aps]
-        theirs = lists.data.astype(np.result_type(lists.data, values), copy=False)
-        ours = np.repeat(values.astype(theirs.dtype), np.diff(lists.indptr))
+        theirs = lists.data.astype(values.dtype, copy=False)
+        ours = np.repeat(values, np.diff(lists.indptr))
         if count_only:
             theirs[:] = 1
-        elif self.metric in ("euclidean", "cosine"):
+        elif self.product:
             theirs *= ours
         else:
             np.minimum(theirs, ours, out=theirs)
@@ -101,31 +143,31 @@ class Index:
         joined = (theirs, lists.indices, lists.indptr[pointers])
         return sparse.csr_array(joined, shape=(len(pointers) - 1, self.count)).toarray()
 
-    def _keys(
-        self, aps: np.ndarray, values: np.ndarray, pointers: np.ndarray, sizes: np.ndarray
-    ) -> np.ndarray:
-        """Numbers that rank as the distances do, in as few passes over the block as possible."""
-        keys = self._overlap(aps, values, pointers)
-        if self.metric in _ABSOLUTE:
-            return np.subtract(self.halves, keys, out=keys)
-        if self.unheard:
-            keys += self.width * self.unheard ** (2 if self.metric == "cosine" else 1)
+    def _offsets(self, values: sparse.csr_array) -> np.ndarray:
+        """Minus each row's part of what `unheard` adds to an overlap, in a ratio."""
         if self.metric == "sorensen":
-            return np.divide(keys, -sizes - self.sizes, out=keys)
-        if self.unheard:
-            sums = np.diff(np.r_[0, np.cumsum(values)][pointers])
-            keys += self.unheard * (sums[:, None] + self.sums)
-        return np.divide(keys, -sizes * self.sizes, out=keys)
+            return np.full(values.shape[0], -self.width * self.unheard / 2)
+        return -self.unheard * (values.sum(axis=1) + self.width * self.unheard / 2)
+
+    def _terms(self, queries: sparse.csr_array, sizes: np.ndarray) -> np.ndarray:
+        """Each query's (p, q, r), which a ratio needs.
+
+        A key ranks as the distance does. It is a fingerprint's offset less the overlap, and for a
+        ratio that plus p, over q plus r times the fingerprint's size.
+        """
+        if not self.ratio:
+            return np.zeros((len(sizes), 3))
+        q, r = (0 * sizes, sizes) if self.product else (sizes, np.ones_like(sizes))
+        return np.column_stack([self._offsets(queries), q, r])
 
     def _resolution(self, sizes: np.ndarray) -> np.ndarray:
-        relative = self.metric not in _ABSOLUTE
-        return (np.ones_like(sizes) if relative else sizes + self.sizes.max()) * 10.0**-_DIGITS
+        return (np.ones_like(sizes) if self.ratio else sizes + self.sizes.max()) * 10.0**-_DIGITS
 
     def _distances(self, keys: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-        if self.metric in _ABSOLUTE:
-            distances = 2 * keys + sizes
+        if self.ratio:
+            distances = 1 + keys * (1 if self.product else 2)
         else:
-            distances = 1 + keys * (2 if self.metric == "sorensen" else 1)
+            distances = 2 * keys + sizes
         distances[distances < self._resolution(sizes)] = 0
         return np.sqrt(distances) if self.metric == "euclidean" else distances
 

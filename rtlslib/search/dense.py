@@ -1,0 +1,127 @@
+"""The search as compiled loops, for surveys in which a scan hears many of the APs.
+
+The loops index whole arrays and never slice them, so that they compile to vector instructions.
+"""
+
+import math
+
+import numpy as np
+from numpy import ndarray
+from scipy import sparse
+
+from rtlslib.compiled import compiled
+
+_TILE = 256  # fingerprints that stay in the CPU's nearest cache while all the queries pass
+_LANES = 32  # strided groups of a tile's keys; only those with a small minimum are looked into
+
+
+class Tiles:
+    """An `Index`'s values by AP and its terms, cut into tiles. NaN terms pad the last one."""
+
+    def __init__(self, by_ap: sparse.csr_array, terms: ndarray, product: bool, ratio: bool) -> None:
+        self.fixed = (
+            _tiled(by_ap.tocoo(), 0),
+            _tiled(sparse.coo_array(terms), np.nan),
+            product,
+            ratio,
+        )
+
+    def search(
+        self, heard: tuple, terms: ndarray, resolution: ndarray, best: ndarray, rows: ndarray
+    ) -> None:
+        """Fill `best` (infinite at first) and `rows` with each query's smallest keys, in order."""
+        room = _aligned(_TILE, best.dtype), _aligned(_LANES, best.dtype), best.astype(float)
+        _search(*self.fixed, *heard, terms, resolution, *room, best, rows)
+
+
+def _tiled(table: sparse.coo_array, padding: float) -> ndarray:
+    """A table with a column a fingerprint, as tiles by rows by _TILE columns."""
+    shape = (-(-table.shape[1] // _TILE), table.shape[0], _TILE)
+    tiles = _aligned(math.prod(shape), table.dtype).reshape(shape)
+    tiles[:] = 0
+    tiles[-1, :, table.shape[1] % _TILE or _TILE :] = padding
+    tiles[table.col // _TILE, table.row, table.col % _TILE] = table.data
+    return tiles
+
+
+def _aligned(size: int, dtype: np.dtype) -> ndarray:
+    """An empty array that starts on a cache line: a vector that straddles two takes two loads."""
+    room = np.empty(size + 16, dtype)
+    return room[-room.ctypes.data % 64 // room.itemsize :][:size]
+
+
+@compiled
+def _search(
+    by_ap: ndarray,
+    theirs: ndarray,
+    product: bool,
+    ratio: bool,
+    aps: ndarray,
+    values: ndarray,
+    pointers: ndarray,
+    ours: ndarray,
+    resolution: ndarray,
+    keys: ndarray,
+    minima: ndarray,
+    ranks: ndarray,
+    best: ndarray,
+    rows: ndarray,
+) -> None:
+    zero, k, lanes = keys.dtype.type(0), best.shape[1], len(minima)
+    for tile in range(len(by_ap)):
+        for query in range(len(best)):
+            # The overlap. Four APs a pass spare loads and stores, and keep the order of the sum.
+            for j in range(_TILE):
+                keys[j] = zero
+            end = pointers[query + 1]
+            for at in range(pointers[query], end, 4):
+                a, p = aps[at], values[at]
+                b, q = (aps[at + 1], values[at + 1]) if at + 1 < end else (a, zero)
+                c, r = (aps[at + 2], values[at + 2]) if at + 2 < end else (a, zero)
+                d, s = (aps[at + 3], values[at + 3]) if at + 3 < end else (a, zero)
+                for j in range(_TILE):
+                    w, x = by_ap[tile, a, j], by_ap[tile, b, j]
+                    y, z = by_ap[tile, c, j], by_ap[tile, d, j]
+                    if product:
+                        keys[j] = keys[j] + w * p + x * q + y * r + z * s
+                    else:
+                        keys[j] = keys[j] + min(w, p) + min(x, q) + min(y, r) + min(z, s)
+
+            # The keys, and whether any of them beats the query's k-th best.
+            p, q, r = ours[query, 0], ours[query, 1], ours[query, 2]
+            worst, hits = best[query, k - 1], 0
+            for j in range(_TILE):
+                key = theirs[tile, 0, j] - keys[j]
+                keys[j] = key = (key + p) / (q + r * theirs[tile, 1, j]) if ratio else key
+                hits += key < worst
+            if not hits:
+                continue
+
+            # The k-th smallest of the lanes' minima bounds the k-th smallest key.
+            for lane in range(lanes):
+                minima[lane] = np.inf
+            for start in range(0, _TILE, lanes):
+                for lane in range(lanes):
+                    minima[lane] = min(minima[lane], keys[np.uint64(start + lane)])
+            for lane in range(lanes if hits > 2 * k else 0):
+                if minima[lane] + resolution[query] < worst:
+                    below = 0
+                    for other in range(lanes):
+                        below += minima[other] <= minima[lane]
+                    if below >= k:
+                        worst = minima[lane] + resolution[query]
+
+            # What is within the bound goes into the query's best by insertion sort.
+            for lane in range(lanes):
+                for j in range(lane, _TILE if minima[lane] <= worst else 0, lanes):
+                    if not keys[j] <= worst:
+                        continue
+                    rank, row, at = np.rint(keys[j] / resolution[query]), tile * _TILE + j, k
+                    while at and (rank, row) < (ranks[query, at - 1], rows[query, at - 1]):
+                        at -= 1
+                        if at < k - 1:
+                            ranks[query, at + 1] = ranks[query, at]
+                            best[query, at + 1] = best[query, at]
+                            rows[query, at + 1] = rows[query, at]
+                    if at < k:
+                        ranks[query, at], best[query, at], rows[query, at] = rank, keys[j], row
