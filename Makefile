@@ -5,7 +5,7 @@ ifneq ($(wildcard ../shared/data),)
 export RTLS_DATA ?= ../shared/data
 endif
 
-.PHONY: report test lint lab bench
+.PHONY: report test lint lab api bench
 
 report: .venv/has-core  ## STUDY=demo or STUDY=my.yaml builds another
 	$(BIN)/rtls report $(STUDY)
@@ -20,6 +20,9 @@ lint: .venv/has-lint
 
 lab: .venv/has-lab
 	RTLS_DATA="$(abspath $(RTLS_DATA))" PATH="$(CURDIR)/$(BIN):$$PATH" jupyter lab notebooks
+
+api: .venv/has-core
+	$(BIN)/python tests/api_page.py
 
 bench: .venv/has-bench  ## ONLY="search reading" runs some of them
 	PYTHONPATH=tests $(BIN)/python tests/benchmarks/run.py $(ONLY)

@@ -264,10 +264,7 @@ def evaluate_k(
     return evaluate_each(model.clone(k=min(ks)), survey, predict, test)
 
 
-cross_validate_k = evaluate_k  # TEMPORARY
-
-
-def k_curve(tables: Mapping[int, pd.DataFrame], queries: Any = None) -> pd.Series:
+def k_curve(tables: Mapping[int, pd.DataFrame]) -> pd.Series:
     """The sum of squared errors (or of wrong rooms) for each k of `evaluate_k`."""
     sums = {k: metrics.sum_of_squares(metrics.loss(table)) for k, table in tables.items()}
     return pd.Series(sums, name="sse").rename_axis("k")

@@ -53,9 +53,8 @@ def _evaluate(args: Namespace) -> tuple["pd.DataFrame", str]:
     if not (test_file := args.test or (args.train if "test" in train.source["parts"] else None)):
         with about(args.train):
             folds = validation.Folds.draw(train, **options.given(args, *options.VALIDATION))
-            return validation.evaluate(
-                model, folds
-            ), f"cross-validation grouped by {folds.group_by}"
+            table = validation.evaluate(model, folds)
+        return table, f"cross-validation grouped by {folds.group_by}"
     test = options.read(args, test_file, part="test")
     with about(test_file):
         queries = validation.as_queries(test, train, args.average)

@@ -164,10 +164,7 @@ class Index:
         return (np.ones_like(sizes) if self.ratio else sizes + self.sizes.max()) * 10.0**-_DIGITS
 
     def _distances(self, keys: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-        if self.ratio:
-            distances = 1 + keys * (1 if self.product else 2)
-        else:
-            distances = 2 * keys + sizes
+        distances = (1 if self.metric == "cosine" else 2) * keys + (1 if self.ratio else sizes)
         distances[distances < self._resolution(sizes)] = 0
         return np.sqrt(distances) if self.metric == "euclidean" else distances
 

@@ -14,7 +14,7 @@ OFFICE = Path(__file__).parents[1] / "cases" / "office.csv"
 def features(folder):
     """Seconds to fit and to locate: in the library, then as a command with its start-up."""
     surveys = {"office": (OFFICE, OFFICE)}
-    for name in ("cetc331", "tut3", "ujiindoorloc"):
+    for name in ("tetam", "cetc331", "tut3", "ujiindoorloc"):
         dataset = datasets.DATASETS[name]
         surveys[name] = datasets.fetch(dataset.train), datasets.fetch(dataset.test)
     for name, (train, test) in surveys.items():

@@ -9,14 +9,19 @@ from pathlib import Path
 
 import timing
 from features import features
-from peers import reading, search, tuning
+from neighbours import dense, extremes, sparse, tuning
+from reading import reading
 from scale import scale
 from walks import walks
 from whole_reports import reports, sweep
 
-ALL = {
-    run.__name__: run for run in (search, tuning, reading, reports, features, walks, sweep, scale)
-}
+PARTS = [
+    *(dense, sparse, extremes, tuning),
+    *(reading, features, scale),
+    *(reports, sweep),
+    walks,
+]
+ALL = {run.__name__: run for run in PARTS}
 
 if __name__ == "__main__":
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")

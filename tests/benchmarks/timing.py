@@ -12,12 +12,14 @@ missed = []
 
 
 def seconds(call, repeats=5):
-    """The best of several runs."""
+    """The best of several runs; of fewer if they are long."""
     times = []
     for _ in range(repeats):
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
+        if sum(times) > 10 and len(times) > 1:
+            break
     return min(times)
 
 
@@ -47,15 +49,13 @@ def line(work, measured, met=None, target=""):
         missed.append(work)
 
 
-def faster(work, ours, peers, target):
+def faster(work, ours, peers, target=None):
+    """Print and return how many times as fast as the fastest peer we are."""
     name = min(peers, key=peers.get)
     ratio = peers[name] / ours
-    line(
-        work,
-        f"{ours:.4f} s, {name} {peers[name]:.4f} s: {ratio:.1f}x",
-        ratio >= target,
-        f"{target}x",
-    )
+    measured = f"{ours:.4f} s, {name} {peers[name]:.4f} s: {ratio:.1f}x"
+    line(work, measured, target and ratio >= target, f"{target}x")
+    return ratio
 
 
 def at_most(work, value, limit, unit):
