@@ -66,14 +66,18 @@ class Case:
     @cached_property
     def aps(self) -> list[str]:
         """The APs of `train`, most heard first."""
-        heard = readings_per_ap(without_ad_hoc(self.raw_train)).index
+        heard = readings_per_ap(self._labelled).index
         return list(heard if self.every_ap else heard[: self.study.most_heard])
 
     @cached_property
     def train(self) -> Survey:
         """The labelled training scans."""
-        survey = self._clean(self.raw_train)
-        return survey if (survey.position_ids >= 0).all() else survey.take(survey.position_ids >= 0)
+        return self._clean(self._labelled)
+
+    @cached_property
+    def _labelled(self) -> Survey:
+        labelled, survey = self.raw_train.position_ids >= 0, without_ad_hoc(self.raw_train)
+        return survey if labelled.all() else survey.take(labelled)
 
     @cached_property
     def test(self) -> Survey | None:

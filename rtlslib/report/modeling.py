@@ -102,7 +102,7 @@ def settings(case: "Case", variant: Variant) -> pd.DataFrame:
     """One row: how many APs a run starts from, and the settings that it gives its model."""
     aps = len(case.aps) - len(left_out(case, variant))
     given = {name: str(value) for name, value in variant.settings.items()}
-    return pd.DataFrame([{"configuration": label(variant), "APs": aps} | given])
+    return pd.DataFrame([{"configuration": label(variant), "APs offered": aps} | given])
 
 
 def group_name(folds: validation.Folds) -> str:
@@ -140,7 +140,8 @@ def score(case: "Case", variant: Variant) -> Trial:
         held_out = by_k[k]
         model.set_params(k=k).fit(case.folds.survey)
     else:
-        held_out = validation.evaluate(tuned(model.fit(case.folds.survey)), case.folds)
+        model.fit(case.folds.survey)
+        held_out = validation.evaluate(tuned(model) if case.queries else model, case.folds)
     test = case.queries and metrics.errors(model.predict(case.queries), case.queries)
     return trial(case, variant, model, held_out, test)
 

@@ -1,5 +1,7 @@
 """The tables that describe a survey."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -44,8 +46,8 @@ def variables(survey: Survey) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["variable", "meaning", "values"])
 
 
-def tally(raw: Survey, kept: list[str]) -> pd.Series:
-    """What a survey holds as read, and what is left of it with only the `kept` APs."""
+def tally(raw: Survey, kept: Sequence[str] = ()) -> pd.Series:
+    """What a survey holds as read, and what is left of it if only some APs are `kept`."""
     heard = without_ad_hoc(raw)
     counts = {
         "Lines": raw.source.get("lines"),
@@ -58,8 +60,9 @@ def tally(raw: Survey, kept: list[str]) -> pd.Series:
         "Access-point readings": len(heard.readings),
         "MACs heard": len(heard.aps),
         "Positions" if raw.has("x") else "Places": raw.counts["positions"],
-        f"Readings of the {len(kept):,} MACs in the study": heard.readings["ap"].isin(kept).sum(),
     }
+    if kept:
+        counts[f"Readings of the {len(kept)} most heard"] = heard.readings["ap"].isin(kept).sum()
     return pd.Series(counts, dtype="Int64")
 
 

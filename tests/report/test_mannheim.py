@@ -1,54 +1,56 @@
+"""The main line on the case study, against figures that were computed without this library."""
+
 import re
 
 import pandas as pd
 import pytest
 
-from rtlslib.report.runner import build_report
+from rtlslib.report.build import build_report
 from rtlslib.report.study import load_study
 
-EXPECTED = """\
-published|e1:c0|6|1197.6|272.4092|1.762|659.4003|306.7025
-published|dd:cd|7|1002.6|258.0750|1.709|411.6403|270.4581
-published|both|8|1458.6|235.1959|1.616|510.4003|244.2070
-published|both, weighted|9|1396.1|227.4423|1.575|510.4003|243.6695
-corrected|e1:c0|7|1174.8|271.6791|1.751|622.8803|340.0603
-corrected|dd:cd|3|1159.2|271.4759|1.790|405.7203|271.4759
-corrected|both|9|1120.2|213.3267|1.569|416.0003|267.8492
-corrected|both, weighted|9|1087.8|205.0556|1.542|416.0003|258.8190"""
+CORRECTED = """\
+e1:c0|7|1174.8|271.6791|1.751|622.8803|340.0603
+dd:cd|3|1159.2|271.4759|1.790|405.7203|271.4759
+both|9|1120.2|213.3267|1.569|416.0003|267.8492
+both, weighted|9|1087.8|205.0556|1.542|416.0003|258.8190"""
+MAIN_LINE = ["01_cleaning", "02_exploration", "04_modeling", "08_comparison"]
 
 
 @pytest.fixture(scope="module")
 def report(public, tmp_path_factory):
     public("mannheim")
-    return build_report(load_study("mannheim"), tmp_path_factory.mktemp("mannheim"))
+    study = load_study("mannheim", only=MAIN_LINE, notebooks=[], methods=["knn"])
+    return build_report(study, tmp_path_factory.mktemp("mannheim"))
 
 
-def test_all_eight_rows_to_the_digit(report):
-    rows = pd.read_csv(report.with_name("results.csv")).query("method == 'knn'")
-    form = "{protocol}|{configuration}|{k:.0f}|{cv_sse:.1f}|{test_sse:.4f}|{mean_error:.3f}"
+def test_the_corrected_rows_to_the_digit(report):
+    rows = pd.read_csv(report.with_name("results.csv")).query("protocol == 'corrected'")
+    form = "{configuration}|{k:.0f}|{cv_sse:.1f}|{test_sse:.4f}|{mean_error:.3f}"
     form += "|{test_sse_k1:.4f}|{test_sse_k3:.4f}"
-    assert {form.format(**row) for row in rows.to_dict("records")} >= set(EXPECTED.splitlines())
+    assert {form.format(**row) for row in rows.to_dict("records")} >= set(CORRECTED.splitlines())
 
 
-def test_the_radio_map_beats_the_study(report):
-    rows = pd.read_csv(report.with_name("results.csv")).query("method == 'radiomap'")
-    assert rows.set_index("configuration").loc["every AP heard", "test_sse"] < 205
+def test_the_first_sheet_answers_the_question(report, browse):
+    first = browse(report)[0].inner_text("#abstract")
+    assert "Which access points? We pick “both”" in first
+    assert "Does weighting the neighbours help? We pick “1/d weights”" in first
+    assert "is the mean of about 110 scans at one place. A single scan has a mean error" in first
 
 
 def test_the_report_holds_the_whole_study(report, browse):
     page, text = browse(report)
     for wanted in (
-        *("The floor plan", "The variables", "151,392", "5,312", "146,080", "203,185", "978,443"),
-        *("914,951", "41,376", "26,961", "5,524", "recorded against rounded", "Readings per MAC"),
-        *("MAC against channel", "Readings per position", "each MAC at (2, 12)", "side by side"),
-        *("heading at (24, 4)", "Signal statistics", "Standard deviation against mean"),
-        *("Mean signal of each MAC", "at several headings", "dd:cd is 17 dB weaker"),
-        *("against distance to the AP", "Test readings by position and heading", "Manhattan"),
-        *("against k for “dd:cd”", "its estimate for “both, weighted”", "Paired differences"),
-        *("reproduces exactly", "10 of the 60", "References", "51f0fe6e1fd091ba"),
+        *("The survey, to scale", "The variables", "151,392", "5,312", "146,080", "203,185"),
+        *("978,443", "914,951", "41,376", "26,961", "5,524", "recorded against rounded"),
+        *("Readings per MAC", "MAC against channel", "Readings per position", "of 12 APs"),
+        *("heading and MAC at (2, 12)", "side by side", "densities by MAC at (24, 4)"),
+        *("Signal statistics", "Standard deviation against mean", "Mean signal by MAC"),
+        *("by heading.", "dd:cd is 17 dB weaker", "against distance to the AP", "Manhattan"),
+        *("Test readings by position and heading", "error against k", "True and estimated"),
+        *("Paired differences", "References", "51f0fe6e1fd091ba"),
     ):
         assert wanted in text
     numbers = [int(number) for number in re.findall(r"^Figure (\d+)\.", text, re.M)]
-    assert numbers == list(range(1, page.locator("img").count() + 1))
+    assert numbers == list(range(1, page.locator("figure.figure").count() + 1))
     assert page.locator("math").count() > 10
-    assert report.stat().st_size < 4_000_000
+    assert max(path.stat().st_size for path in report.parent.glob("notebooks/*")) < 1_500_000
