@@ -1,6 +1,5 @@
 """A study's data, read and cleaned: where every notebook starts."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -17,18 +16,17 @@ from rtlslib.io import datasets
 from rtlslib.io.readers import read_survey
 from rtlslib.prepare.cleaning import readings_per_ap, without_ad_hoc
 from rtlslib.prepare.twins import find_twins
-from rtlslib.report import modeling, sections, trials
-from rtlslib.report.comparison import EVERY_AP
+from rtlslib.report import sections
 from rtlslib.report.show import count, text
 from rtlslib.report.store import versions
 from rtlslib.report.study import FILE_KEYS, Configuration, Study, load_study
-from rtlslib.report.trials import Trial
 from rtlslib.survey import Survey
 from rtlslib.validation import Folds
 
 if TYPE_CHECKING:
     from rtlslib.plots.plans import FloorPlan
 
+EVERY_AP = "every AP heard"  # the configuration that ignores a study's `most_heard`
 MOST_QUERIES = 2000  # held-out scans that a report scores; plenty to rank methods by
 _MOST_WITHOUT_TEST = 25_000  # where they give the headline figures too
 _VALIDATION = {"group_by", "folds", "repeats", "seed", "average"}
@@ -164,12 +162,6 @@ class Case:
             found |= {"one MAC per router": Configuration(select="routers")} if self.twins else {}
         return found | ({EVERY_AP: Configuration()} if self.study.most_heard else {})
 
-    def trials(self, runs: Iterable[str | Path] = ()) -> list[Trial]:
-        """The trials that these executed notebooks carry; without any, the study's, scored now."""
-        if found := trials.read(runs):
-            return found
-        return [modeling.score(self, each) for each in self.study.variants(self.configurations)]
-
     @cached_property
     def features(self) -> dict[str, bool]:
         """What the survey has, by the names that notebooks and their cells may need."""
@@ -256,7 +248,7 @@ def open_case(study: str | Path | Study = "mannheim", every_ap: bool = False) ->
             raise
         study = load_study("demo")
     case = Case(study, *_read(study), every_ap)
-    if get_ipython():
+    if get_ipython():  # elsewhere, `about` would be work for nothing
         sections.introduce(case.about)
     return case
 
@@ -273,15 +265,6 @@ def _read(study: Study) -> tuple[Survey, Survey | None]:
     path = study.test or (study.train if "test" in train.source.get("parts", []) else None)
     test = study.on_plans(read_survey(path, part="test", **options)) if path else None
     return study.on_plans(train), test
-
-
-def open_trials(study: str | Path, runs: Iterable[str | Path] = ()) -> list[Trial]:
-    """`Case.trials`, without reading the survey if `runs` carry any."""
-    if not (found := trials.read(runs)):
-        return open_case(study, every_ap=True).trials()
-    if get_ipython():
-        sections.introduce(found[0].survey)
-    return found
 
 
 def floor_plans(study: str | Path | None) -> "list[FloorPlan]":

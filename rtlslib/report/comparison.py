@@ -9,10 +9,10 @@ import pandas as pd
 
 from rtlslib import geometry, metrics
 from rtlslib.plots.maps import true_places
+from rtlslib.report.case import EVERY_AP
 from rtlslib.report.show import text
 from rtlslib.report.trials import Trial, best
 
-EVERY_AP = "every AP heard"  # the configuration that ignores a study's `most_heard`
 _HEADERS = {
     "k": "k",
     "cv_sse": "CV SSE",

@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,22 +13,21 @@ import yaml
 from rtlslib import macs, metrics, validation
 from rtlslib.errors import InputError, require
 from rtlslib.models import METHODS, locator
-from rtlslib.report import variants
-from rtlslib.report.comparison import EVERY_AP
+from rtlslib.report import sections, trials, variants
+from rtlslib.report.case import EVERY_AP, Case, open_case
 from rtlslib.report.study import Configuration
 from rtlslib.report.trials import Trial
 from rtlslib.report.variants import Variant
 
 if TYPE_CHECKING:
     from rtlslib.models.base import Locator
-    from rtlslib.report.case import Case
 
 _SINGLE = ("mean_error", "p90_error", "within_target", "room_hit")  # scores of single scans
 _TUNED = {"knn": "k", "radiomap": "settings"}  # unless they are given
 
 
 def choose(
-    case: "Case",
+    case: Case,
     configuration: str | None = None,
     method: str | None = None,
     keep: Any = None,
@@ -76,7 +75,7 @@ def _suffixes(given: Any) -> list[str]:
 
 
 def rivals(
-    case: "Case", variant: Variant, methods: list[str] | str, radio_map: str = ""
+    case: Case, variant: Variant, methods: list[str] | str, radio_map: str = ""
 ) -> Iterator[Variant]:
     """Other methods on a variant's APs, and the radio map with the settings in a JSON file."""
     wanted: list[tuple[str, dict[str, Any]]] = [(method, {}) for method in _suffixes(methods)]
@@ -98,7 +97,7 @@ def _changes(variant: Variant) -> list[str]:
     return [f"{name}={value}" for name, value in variant.swept.items()]
 
 
-def settings(case: "Case", variant: Variant) -> pd.DataFrame:
+def settings(case: Case, variant: Variant) -> pd.DataFrame:
     """One row: how many APs a run starts from, and the settings that it gives its model."""
     aps = len(case.aps) - len(left_out(case, variant))
     given = {name: str(value) for name, value in variant.settings.items()}
@@ -112,7 +111,7 @@ def group_name(folds: validation.Folds) -> str:
     return {"time": "stretch of time"}.get(folds.group_by, folds.group_by)
 
 
-def left_out(case: "Case", variant: Variant) -> tuple[str, ...]:
+def left_out(case: Case, variant: Variant) -> tuple[str, ...]:
     """The APs that a variant does without, with those that the study's `most_heard` trims."""
     pool = case.aps if variant.configuration == EVERY_AP else case.aps[: case.study.most_heard]
     return tuple(sorted([*macs.dropped(pool, variant.keep, variant.drop), *case.aps[len(pool) :]]))
@@ -131,7 +130,7 @@ def tuned(fitted: "Locator") -> "Locator":
     return fitted.clone(settings=settings) if "settings" in fitted.get_params() else fitted.clone()
 
 
-def score(case: "Case", variant: Variant) -> Trial:
+def score(case: Case, variant: Variant) -> Trial:
     """The steps of the modeling notebook in one call: tune, cross-validate, fit and test."""
     model = locator(variant.method, drop=left_out(case, variant), **variant.settings)
     if variant.method == "knn":
@@ -146,8 +145,21 @@ def score(case: "Case", variant: Variant) -> Trial:
     return trial(case, variant, model, held_out, test)
 
 
+def tried(study: Case | str | Path, runs: Iterable[str | Path] = ()) -> list[Trial]:
+    """The trials that these executed notebooks carry; without any, the study's, scored now.
+
+    `study` is a case with every AP, or else is opened only if it is needed.
+    """
+    if found := trials.read(runs):
+        if not isinstance(study, Case):
+            sections.introduce(found[0].survey)
+        return found
+    case = study if isinstance(study, Case) else open_case(study, every_ap=True)
+    return [score(case, each) for each in case.study.variants(case.configurations)]
+
+
 def trial(
-    case: "Case",
+    case: Case,
     variant: Variant,
     fitted: "Locator",
     held_out: pd.DataFrame,
@@ -184,14 +196,14 @@ def trial(
     )
 
 
-def _single_scans(case: "Case", fitted: "Locator") -> pd.DataFrame:
+def _single_scans(case: Case, fitted: "Locator") -> pd.DataFrame:
     if case.test is None:
         plain = case.with_options(average=False, fold_file=None)
         return validation.evaluate(tuned(fitted).clone(condense="means"), plain.folds)
     return metrics.errors(fitted.predict(case.single_scans), case.single_scans)
 
 
-def _command(case: "Case", method: str, params: dict[str, Any]) -> str:
+def _command(case: Case, method: str, params: dict[str, Any]) -> str:
     """What fits this model. A model file holds only the built-in methods; others need Python."""
     study = case.study
     averaged = study.average or bool(study.fold_file)

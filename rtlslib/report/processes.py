@@ -15,12 +15,13 @@ from rtlslib.report import launcher
 
 # One thread a kernel: kernels run side by side, and sums then do not depend on the core count.
 _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
-# What most notebooks import, or load on first use.
+# What most notebooks import, or load on first use. Not the inline backend: it shows figures only
+# if it is imported once the kernel exists.
 WARM = (
     *("pdb", "IPython.core.debugger", "IPython.core.completerlib", "pyarrow.parquet"),
-    *("matplotlib.pyplot", "matplotlib.backends.backend_svg", "matplotlib_inline.backend_inline"),
+    *("matplotlib.pyplot", "matplotlib.backends.backend_svg"),
     *("scipy.spatial", "scipy.sparse.csgraph", "scipy.optimize", "scipy.interpolate"),
-    *("rtlslib.report.case", "rtlslib.report.tables", "rtlslib.plots.signals"),
+    *("rtlslib.report.modeling", "rtlslib.report.tables", "rtlslib.plots.signals"),
     *("rtlslib.plots.results", "rtlslib.models.knn", "rtlslib.models.radiomap"),
 )
 _FORKS = sys.platform == "linux"  # macOS's system libraries do not survive a fork

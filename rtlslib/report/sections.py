@@ -18,6 +18,8 @@ _features: dict[str, bool] = {}
 
 def introduce(survey: Mapping[str, Any]) -> None:
     """Say which survey this notebook is about, given `Case.about`, and go by its features."""
+    if not get_ipython():
+        return
     _features.update(survey["features"])
     if _skip not in (transformers := get_ipython().input_transformers_cleanup):
         transformers.append(_skip)

@@ -108,7 +108,7 @@ def _results(runs: list[Notebook]) -> bytes:
     table = table.reindex(
         columns=list(dict.fromkeys([*_COLUMNS, *table.dropna(axis=1, how="all")]))
     )
-    return to_csv(table.convert_dtypes(convert_string=False)).encode()
+    return to_csv(table.convert_dtypes()).encode()
 
 
 class _Paper:

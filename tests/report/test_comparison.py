@@ -8,7 +8,7 @@ import pytest
 
 from rtlslib import metrics, read_survey
 from rtlslib.report import comparison, modeling, trials
-from rtlslib.report.case import Case, open_case
+from rtlslib.report.case import EVERY_AP, Case, open_case
 from rtlslib.report.study import load_study
 
 
@@ -57,7 +57,7 @@ def test_test_labels_take_no_part_in_any_choice(case, office):
     )
 
     def choices(test):
-        found = Case(study, office.take(~first), test).trials()
+        found = modeling.tried(Case(study, office.take(~first), test))
         return [trial.params for trial in found], trials.recommend(found).name
 
     test = office.take(first)
@@ -89,4 +89,4 @@ def test_checks_cover_the_aps_that_a_study_trims(cases):
             for name in case.configurations
         }
     )
-    assert (dropped["all APs"], dropped[comparison.EVERY_AP]) == (2, 0)
+    assert (dropped["all APs"], dropped[EVERY_AP]) == (2, 0)

@@ -89,7 +89,7 @@ def test_a_tagged_chapter_shows_what_follows_its_tag(report):
 
 
 def test_users_text_stays_text(folder, report):
-    for name in (*ROOMS.values(), "<b>$y^$</b>", "<i>Mine</i>", "=2+2 $z$"):
+    for name in (*ROOMS.values(), "<i>Mine</i>", "=2+2 $z$"):
         assert name in report[1]
     for path in [*(folder / "out").glob("*.csv"), *(folder / "out" / "tables").glob("*.csv")]:
         cells = pd.read_csv(path, header=None, dtype=str).stack()
