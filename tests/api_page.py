@@ -15,8 +15,8 @@ MODULES = """
 """.split()  # noqa: SIM905
 HEAD = """# Functions and classes
 
-Generated from the docstrings by `make api`; `help()` shows each in full. Lengths are in the survey's
-`unit`, which is metres unless its coordinates are pixels or of unknown scale. Signals are in dBm.
+Generated from the docstrings by `make api`; `help()` shows each in full. Lengths are in the
+survey's `unit`: metres, unless its coordinates are pixels or of unknown scale. Signals are in dBm.
 """
 
 

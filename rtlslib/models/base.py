@@ -142,7 +142,7 @@ class Locator(Estimator):
         """The columns that a method found, as the table that users get."""
         located = self.hears_known(survey) if located is None else located
         rows = np.arange(len(survey))
-        columns = {"scan": survey.scans["id"] if "id" in survey.scans else rows}
+        columns = {"scan": survey.scans.get("id", rows)}
         rows = None if located.all() else np.where(located, rows, -1)
         for name in ESTIMATE_COLUMNS:
             values = found[name] if name in found else np.full(len(survey), np.nan)
