@@ -21,12 +21,14 @@ _CAUCHY_SCALE = 6.0  # dB; a reading this far from the fit counts half
 _INDEPENDENT = 15  # walls bend nearby readings alike, so many count for no more than this few
 
 
-def path_loss(aps: np.ndarray, xy: np.ndarray, floors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def path_loss(
+    aps: np.ndarray, xy: np.ndarray, floors: np.ndarray, metre: float = 1.0
+) -> tuple[np.ndarray, np.ndarray]:
     """The expected dBm for rows of PARAMETERS at these points, and its slope in each parameter."""
-    offset = aps[:, :2] - xy
+    offset = (aps[:, :2] - xy) / metre
     squared = (offset**2).sum(axis=1) + 1  # an AP hangs about a metre from even the nearest device
     decades = 5 * np.log10(squared)
-    toward = -10 / np.log(10) * (aps[:, 3] / squared)[:, None] * offset
+    toward = -10 / np.log(10) * (aps[:, 3] / squared)[:, None] * offset / metre
     slopes = np.column_stack([toward, np.ones(len(xy)), -decades, -floors])
     return aps[:, 2] - aps[:, 3] * decades - aps[:, 4] * floors, slopes
 
@@ -111,8 +113,9 @@ def fit_access_points(survey: Survey) -> pd.DataFrame:
 
     apart = floors_apart(means, table.iloc[ap])
     prior_sd = np.tile(_PRIOR_SD, (len(table), 1))
+    prior_sd[:, :2] *= (metre := survey.metre)
     prior_sd[table["known"], :2] = 1e-12
     start = table[PARAMETERS].to_numpy(float)
-    fitted = robust_fit(lambda aps: path_loss(aps, xy, apart), dbm, ap, start, prior_sd)
+    fitted = robust_fit(lambda aps: path_loss(aps, xy, apart, metre), dbm, ap, start, prior_sd)
     table[PARAMETERS] = np.where(prior_sd < 1e-9, start, fitted)
     return table

@@ -42,7 +42,8 @@ def _distant_places(survey: Survey, means: pd.DataFrame) -> Iterable[str]:
         return places.index[everywhere]
     offset = near[["x", "y"]] - near.groupby("ap")[["x", "y"]].transform("median")
     reach = np.hypot(offset["x"], offset["y"]).groupby(near["ap"]).quantile(0.75)
-    scattered = (reach > 4 * reach[reach > 0].median()) & (reach > 15) & (places >= 3)
+    far = np.fmax(4 * reach[reach > 0].median(), 15 * survey.metre)
+    scattered = (reach > far) & (places >= 3)
     return places.index[everywhere | scattered]
 
 

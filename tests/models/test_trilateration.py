@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.optimize import least_squares
 
-from rtlslib import BeaconLocator, TrilaterationLocator, read_survey, score
+from rtlslib import BeaconLocator, TrilaterationLocator, evaluate, read_survey, score
 from rtlslib.io.simulate import Building
 from rtlslib.models.propagation import PARAMETERS, estimate_access_points, path_loss
 
@@ -56,3 +56,11 @@ def test_the_closest_beacon_is_the_strongest_given_one(cases):
     ]
     estimates = TrilaterationLocator().fit(survey).predict(survey)
     assert score(estimates, survey)["mean_error"] == pytest.approx(1, abs=1)
+
+
+def test_pixels_are_not_taken_for_metres():
+    building = Building()
+    metres = replace(building.survey(spacing=4, scans=1, headings=1), access_points=None)
+    pixels = replace(metres.assign(**metres.scans[["x", "y"]] * 40), unit="px")
+    errors = [evaluate(TrilaterationLocator(), each)["error"].mean() for each in (metres, pixels)]
+    assert errors[1] == pytest.approx(40 * errors[0], rel=0.05)
