@@ -62,14 +62,21 @@ class Kernels:
         """Begin importing the libraries now, so that the first kernel need not wait for that."""
         with self._lock:
             if _FORKS and (self._warm is None or self._warm.poll() is not None):
-                self._warm = self._launch(None, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+                pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+                self._warm = subprocess.Popen(
+                    _command(None), env=_environment(), text=True, start_new_session=True, **pipes
+                )
+                self._watched(self._warm)
 
     def start(self, folder: Path, connection: str, modules: list[str]) -> Any:
         """A kernel's process. It works in `folder`, and can import from the folders `modules`."""
         request = {"folder": str(folder), "connection": connection, "modules": modules}
         with self._lock:
             if not _FORKS:
-                return self._launch(request | {"environment": {}})
+                from jupyter_client.launcher import launch_kernel  # slow to import
+
+                command = _command(request | {"environment": {}})
+                return self._watched(launch_kernel(command, env=_environment()))
             self.warm_up()
             assert self._warm and self._warm.stdin and self._warm.stdout
             line = json.dumps(request | {"environment": _environment()})
@@ -77,12 +84,6 @@ class Kernels:
             if not (pid := self._warm.stdout.readline()):
                 raise RuntimeError("no kernel could be started")
             return self._watched(_Forked(int(pid)))
-
-    def _launch(self, request: dict | None, **pipes: Any) -> subprocess.Popen:
-        orders = json.dumps([[str(Path(each).absolute()) for each in sys.path], request, WARM])
-        command = [sys.executable, "-P", "-Xfrozen_modules=off", launcher.__file__, orders]
-        options: dict[str, Any] = {"env": _environment(), "text": True, "start_new_session": True}
-        return self._watched(subprocess.Popen(command, **options | pipes))
 
     def _watched(self, process: Any) -> Any:
         self._processes = [*(each for each in self._processes if each.poll() is None), process]
@@ -96,6 +97,11 @@ class Kernels:
         for process in reversed(self._processes):
             process.kill()
             process.wait()
+
+
+def _command(request: dict[str, Any] | None) -> list[str]:
+    orders = json.dumps([[str(Path(each).absolute()) for each in sys.path], request, WARM])
+    return [sys.executable, "-P", "-Xfrozen_modules=off", launcher.__file__, orders]
 
 
 def _environment() -> dict[str, str]:

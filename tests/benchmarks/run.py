@@ -13,12 +13,12 @@ from neighbours import dense, extremes, sparse, tuning
 from reading import reading
 from scale import scale
 from walks import walks
-from whole_reports import reports, sweep
+from whole_reports import large_report, reports, sweep
 
 PARTS = [
     *(dense, sparse, extremes, tuning),
     *(reading, features, scale),
-    *(reports, sweep),
+    *(reports, large_report, sweep),
     walks,
 ]
 ALL = {run.__name__: run for run in PARTS}

@@ -6,6 +6,8 @@ from clusters import dask_cluster, report_killing_a_worker
 from features import OFFICE
 from timing import RTLS, at_most, command_seconds, line, process, seconds
 
+from rtlslib.io.simulate import Building
+
 
 def reports(folder):
     """Reports from nothing, and again with nothing changed."""
@@ -16,9 +18,12 @@ def reports(folder):
     unit = seconds(lambda: papermill.execute_notebook(folder / "line.ipynb", None, **options), 3)
     line("one papermill run", f"{unit:.2f} s")
 
+    time, _ = process(*RTLS, "report", "--train", OFFICE, "--out", folder / "office")
+    at_most(f"the office from nothing ({time:.1f} s)", time / unit, 2.8, "runs")
+
     mannheim = [*RTLS, "report", "mannheim", "--out", folder / "mannheim"]
     time, memory = process(*mannheim)
-    at_most(f"Mannheim from nothing ({time:.1f} s)", time / unit, 15, "runs")
+    at_most(f"Mannheim from nothing ({time:.1f} s)", time / unit, 10, "runs")
     at_most("  its largest process", memory, 2, "GB")
     time = command_seconds(*mannheim)
     at_most(f"Mannheim again ({time:.2f} s)", time / unit, 1, "runs")
@@ -26,6 +31,20 @@ def reports(folder):
     time, memory = process(*RTLS, "report", "ujiindoorloc", "--out", folder / "uji")
     at_most("UJIIndoorLoc from nothing", time, 180, "s")
     at_most("  its largest process", memory, 4, "GB")
+
+
+def large_report(folder):
+    """The report on a survey like Mannheim's, and on one with ten times as many points."""
+    measured = []
+    for times in (1, 10):
+        building, train, test = Building(), *(folder / f"{times}{end}.parquet" for end in "ab")
+        (survey := building.survey(spacing=2 / times**0.5, scans=110)).write(train)
+        building.visits(scans=110).write(test)
+        files = ["--train", train, "--test", test, "--out", folder / str(times)]
+        measured.append(process(*RTLS, "report", *files))
+        line(f"{len(survey):,} scans", "{:.0f} s, {:.2f} GB".format(*measured[-1]))
+    for name, small, large in zip(("time", "memory"), *measured, strict=True):
+        at_most(f"  {name}", large / small, 12, "times")
 
 
 def sweep(folder):
