@@ -5,6 +5,7 @@ They import the library only when they run, so that `rtls --help` answers at onc
 
 import argparse
 import io
+import logging
 import os
 import signal
 import sys
@@ -30,6 +31,8 @@ def parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = parser().parse_args(argv)
+    # A command prints all of a reader's notes itself.
+    logging.getLogger("rtlslib.io.readers").setLevel(logging.ERROR)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # what every reader here expects
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as on Ctrl-C

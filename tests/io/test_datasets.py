@@ -1,9 +1,16 @@
 import hashlib
+import io
+import re
 import threading
+import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import numpy as np
+import pandas as pd
 import pytest
+from scipy.io import loadmat
 
+from rtlslib.files import DATA
 from rtlslib.io import datasets
 
 CONTENT = b"x,y,ap1\n" + b"1,2,-50\n" * 500
@@ -68,3 +75,33 @@ def test_the_data_folder_comes_first_and_offline_forbids_downloads(server, tmp_p
     monkeypatch.setenv("RTLS_DATA", str(tmp_path))
     assert datasets.fetch("a/b.csv").read_text() == "mine"
     assert server.requests == 0
+
+
+def plainly(path, part):
+    """The signals of a public table, read with no rule but its authors' marker."""
+    if path.suffix == ".mat":
+        signals = loadmat(path)["database"][f"{part.replace('train', 'training')}Macs"][0, 0]
+    elif path.stem.endswith("rss"):
+        signals = np.loadtxt(path, delimiter=",")
+    else:
+        if path.suffix == ".zip":
+            name = {"train": "trainingData", "test": "validationData"}[part]
+            path = io.BytesIO(zipfile.ZipFile(path).read(f"UJIndoorLoc/{name}.csv"))
+        signals = pd.read_csv(path).filter(regex=r"(?i)^(wap|mac|rssi_|sensor)").to_numpy()
+    return signals.shape[0], signals[signals < 100]
+
+
+@pytest.mark.parametrize(
+    "name", [n for n in datasets.DATASETS if not re.match(r"mannheim|walks|library-\d\d$", n)]
+)
+def test_public_tables_lose_no_scan_and_no_reading(public, public_file, name):
+    for part, survey in zip(("train", "test"), public(name), strict=True):
+        scans, dbm = plainly(public_file(getattr(datasets.DATASETS[name], part)), part)
+        assert (survey.scans["x"].count(), survey.unit, survey.degrees) == (scans, "m", False)
+        np.testing.assert_array_equal(survey.readings["dbm"], dbm)
+        assert not survey.has("room")
+
+
+def test_every_public_survey_is_credited():
+    credits = (DATA / "README.md").read_text("utf-8")
+    assert [name for name in datasets.DATASETS if f"`{name}`" not in credits] == []

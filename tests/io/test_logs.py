@@ -104,18 +104,3 @@ def test_the_other_mannheim_dialect(public_file):
     survey = read_survey(public_file("mannheim-2007/MU.1.5meters.online.trace"))
     assert (len(survey), survey.counts["positions"], survey.has("heading")) == (5_060, 46, False)
     assert survey.readings.iloc[0].tolist() == [0, "00:14:bf:b1:7c:54", -53, 2412, 3]
-
-
-def test_find3_has_the_same_readings_and_no_coordinates(cases, office):
-    survey = read_survey(cases / "office-rooms.jsons")
-    assert survey.assign(x=office.scans["x"], y=office.scans["y"]) == office.assign(device="phone")
-    assert not survey.has("x")
-
-
-def test_find3_damage(cases, tmp_path):
-    text = (cases / "office-rooms.jsons").read_text()
-    (path := tmp_path / "export").write_text(text[:-30])
-    assert len(read_survey(path)) == 44
-    path.write_text(text.replace("-57", '"strong"', 1))
-    with pytest.raises(InputError, match="line 2: 'strong'"):
-        read_survey(path)

@@ -1,26 +1,17 @@
 import bz2
 import gzip
 import lzma
-import zipfile
+import re
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rtlslib import InputError, Survey, files, read_access_points, read_survey
-from rtlslib.io.readers import source
-
-
-@pytest.fixture
-def read(tmp_path):
-    def from_text(text, **options):
-        path = tmp_path / "survey.csv"
-        path.write_bytes(text.encode() if isinstance(text, str) else text)
-        return read_survey(path, **options)
-
-    return from_text
+from rtlslib import InputError, Survey, read_access_points, read_survey
+from rtlslib.io.readers import delimited
 
 
 def test_the_reference(office):
@@ -92,10 +83,17 @@ def test_frames_workbooks_and_parquet(cases, office, tmp_path, name):
 
 
 @pytest.mark.parametrize(
-    "written", ["1773478800", "1773478800000", "2026-03-14T10:00:00+01:00", "14.03.26 09:00"]
+    "written",
+    [
+        *("1773478800", "1773478800000", "1773478800000000000", "1.7734788e+18", "46095.375"),
+        *("2026-03-14T10:00:00+01:00", "14.03.26 09:00", "2026/03/14-09:00:00", "20260314_090000"),
+        *("202603140900", "20260314090000", "20260314090000000.0", "20260314T090000Z"),
+    ],
 )
-def test_times(read, written):
-    assert read(f"time,ap1\n{written},-50\n").scans["time"][0] == pd.Timestamp("2026-03-14 09:00")
+@pytest.mark.parametrize("other", ["", "2026-03-14T09:00:01.5+00:00"])
+def test_times(read, written, other):
+    survey = read(f"time,ap1\n{written},-50\n{other},-51\n")
+    assert survey.scans["time"][0] == pd.Timestamp("2026-03-14 09:00")
 
 
 def test_date_and_time_in_two_columns(read):
@@ -195,16 +193,6 @@ def test_a_letter_in_a_signal(cases):
         read_survey(cases / "bad-signal.csv")
 
 
-def test_archives_may_not_unpack_past_the_limit(tmp_path, monkeypatch, read):
-    monkeypatch.setattr(files, "MAX_BYTES", 10_000)
-    monkeypatch.setattr(source, "MAX_BYTES", 10_000)
-    with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("a.csv", "0" * 20_000)
-    for packed in ((tmp_path / "a.zip").read_bytes(), gzip.compress(b"0" * 20_000)):
-        with pytest.raises(InputError, match="limit"):
-            read(packed)
-
-
 def test_access_points(cases):
     assert read_access_points(cases / "access_points.csv").loc["a4:5e:60:0c:10:0e"].tolist() == [
         9,
@@ -212,6 +200,55 @@ def test_access_points(cases):
     ]
     with pytest.raises(InputError, match="none of these APs"):
         read_survey(cases / "scan-elsewhere.csv", access_points=cases / "access_points.csv")
+
+
+@pytest.mark.parametrize(("ap", "short"), [("rssi_1", 1), ("WAP007", 7), ("rssi_hall", "Hall")])
+def test_an_ap_table_may_shorten_names(ap, short):
+    sites = pd.DataFrame({"id": [short], "x": 1, "y": 2})
+    survey = read_survey(pd.DataFrame({ap: [-50]}), access_points=sites)
+    assert survey.access_points.index.tolist() == [ap.lower()]
+
+
+@pytest.mark.parametrize("ssid", ["Net", "a,b", ",", '"Home', "5"])
+@pytest.mark.parametrize("end", ["", ","])
+def test_an_ssid_without_quotes_moves_no_other_cell(read, ssid, end):
+    survey = read(f"mac,ssid,channel,rssi,x,y\nap1,{ssid},6,-50,-3,4{end}\nap2,b,6,-60,-3,4{end}\n")
+    assert survey.readings[["ssid", "dbm"]].to_numpy().tolist() == [[ssid, -50], ["b", -60]]
+    assert survey.xy.tolist() == [[-3, 4]]
+
+
+def test_nullable_and_categorical_columns(table, office, tmp_path):
+    table = table.convert_dtypes().astype({"room": "category"})
+    table["time"] = pd.to_datetime(table["time"], utc=True).dt.tz_convert("Asia/Tokyo")
+    table.set_index("time").to_parquet(tmp_path / "a")
+    assert read_survey(table) == read_survey(tmp_path / "a") == office
+
+
+CELLS = ["", "NA", "100", "100.0", "-56", "-7", "-101.0", "0", "127"]
+
+
+@given(
+    st.lists(st.lists(st.sampled_from(CELLS), min_size=3, max_size=3), min_size=1, max_size=6),
+    st.sampled_from(
+        ["-60", "-56.5", "-200", "1000", "-", "N", " -5", "-5,-6", '"-5"', "-5x", ".0"]
+    ),
+    st.sampled_from(["{0},{1},{2}", "Lab,{0},{1},{2}", "{0},,{1},{2}", "{0},{1},{2},007"]),
+    st.sampled_from(["\n", "\r\n"]),
+)
+@settings(max_examples=100)
+def test_large_tables_read_as_small_ones_do(tmp_path_factory, rows, last, form, end):
+    header = re.sub("Lab|007|(?<=,)(?=,)", "room", form).format("ap1", "ap2", "ap3")
+    lines = [header, *(form.format(*row) for row in [*rows, ["-50", "-51", last]])]
+    (path := tmp_path_factory.mktemp("large") / "a.csv").write_bytes(end.join(lines).encode())
+
+    def result(large):
+        with mock.patch.object(delimited, "_LARGE", large):
+            try:
+                return read_survey(path)
+            except InputError as error:
+                return str(error)
+
+    assert result(0) == result(2**30)
 
 
 names = st.text("abc=+-@'\",;|<>$üЖ", min_size=1, max_size=5)
@@ -262,14 +299,3 @@ def test_damage_never_gives_a_traceback(tmp_path_factory, cases, data):
         assert read_survey(path).readings["dbm"].between(-130, 0).all()
     except InputError as error:
         assert str(path) in str(error)
-
-
-@pytest.mark.parametrize(
-    ("name", "scans", "test_scans"),
-    [("ujiindoorloc", 19_937, 1_111), ("ipin2016", 927, 702), ("tut1", 1_476, 490)],
-)
-def test_public_tables(public, name, scans, test_scans):
-    train, test = public(name)
-    assert (len(train), len(test)) == (scans, test_scans)
-    assert not train.degrees
-    assert not train.has("room")

@@ -137,6 +137,40 @@ def test_a_bad_line_is_named(tmp_path, line, cause):
         read_survey(log(tmp_path, [*LINES[:2], line, *LINES[2:]]))
 
 
+def test_a_lost_line_break_loses_nothing(tmp_path):
+    whole = read_survey(log(tmp_path))
+    for at in range(len(LINES) - 1):
+        survey = read_survey(
+            log(tmp_path, [*LINES[:at], LINES[at] + LINES[at + 1], *LINES[at + 2 :]])
+        )
+        assert survey == whole
+        assert survey.sensors.equals(whole.sensors)
+
+
+def test_a_waypoint_out_of_reach_is_left_out(tmp_path):
+    survey = read_survey(log(tmp_path, [*LINES, record(3000, "WAYPOINT", 145.5, 18.5)]))
+    assert survey == read_survey(log(tmp_path))
+    assert "line 18" in survey.source["notes"][0]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: text.replace(";2437;", ";"),
+        lambda text: text.replace("net1", "a;b").replace("net2", ""),
+        lambda text: text.replace("\n", "\r\n").strip(),
+        lambda text: text + "POSI;16.000;5;0.00000000;0.00000000;0;0\nWIFI;16.5;916.4;net0;02:0",
+        lambda text: text.replace("\nACCE", "\nPRES;0.005;900.005;1013.2;0\nACCE"),
+    ],
+    ids=["no frequency", "odd SSIDs", "no last line break", "cut off", "other sensors"],
+)
+def test_other_forms_of_a_sensor_log(untidy, read, change):
+    text = (untidy / "sensor-log.txt").read_text()
+    survey, whole = read(change(text)), read(text)
+    assert survey.scans.equals(whole.scans)
+    assert survey.fingerprints().equals(whole.fingerprints())
+
+
 def test_a_log_without_scans_is_refused(tmp_path):
     with pytest.raises(InputError, match="no Wi-Fi scan"):
         read_survey(log(tmp_path, [line for line in LINES if "WIFI" not in line]))

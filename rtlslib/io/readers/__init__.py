@@ -1,5 +1,6 @@
 """Read any survey. The format is recognised from the file's contents, not from its name."""
 
+import logging
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -10,13 +11,13 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from rtlslib.errors import InputError, about, require
+from rtlslib.errors import InputError, about, printable, require
 from rtlslib.io.readers import find3, matrices, packed, parts, trace
 from rtlslib.io.readers.columns import assign_roles
 from rtlslib.io.readers.delimited import from_text
 from rtlslib.io.readers.find3 import read_scan_lines
 from rtlslib.io.readers.loggers import logger_of
-from rtlslib.io.readers.screening import in_degrees
+from rtlslib.io.readers.screening import in_degrees, screened
 from rtlslib.io.readers.sheet import Sheet, from_frame
 from rtlslib.io.readers.source import File, NoSurvey, listing, unpack
 from rtlslib.io.readers.table import parse_columns, read_table
@@ -26,6 +27,7 @@ from rtlslib.survey import Survey
 __all__ = ["read_access_points", "read_scan_lines", "read_survey"]
 
 Source: TypeAlias = str | Path | pd.DataFrame
+_NAMES_ROWS = re.compile(r"\b(line|row) \d")
 _AP_PREFIX = re.compile(r"^\D*0*(?=\d+$)|^(rssi?|dbm|signal)[\W_]+")
 
 
@@ -42,7 +44,7 @@ def read_survey(
     `part` picks "train" or "test" from a source that holds both. `columns` gives a role to
     columns of unusual name, `unheard` is the value that marks an unheard AP, and
     `access_points` is a table of AP positions. `survey.source["notes"]` lists whatever was left
-    out or assumed.
+    out or assumed; the notes that name a faulty row are also logged as warnings.
 
     >>> read_survey(pd.DataFrame({"x": [0, 4], "y": [1, 1], "AP1": [-48, 100]}))
     <Survey: 2 scans, 2 positions, 1 access_points, 1 readings>
@@ -52,7 +54,14 @@ def read_survey(
         survey = read_table(from_frame(source, "the DataFrame"), columns or {}, unheard)
     else:
         survey = _read_path(Path(source), part, columns or {}, unheard)
-    survey.source.setdefault("parts", [])
+    if "place" in survey.source:  # walks are screened by their waypoints
+        survey = screened(survey, keep_scans=part == "test")
+    notes = survey.source["notes"]
+    if len(survey.source.setdefault("parts", [])) > 1 and part == "test":
+        notes[:] = [f"Test set: {note}" for note in notes]
+    for note in filter(_NAMES_ROWS.search, notes):
+        name = "the DataFrame" if isinstance(source, pd.DataFrame) else Path(source).name
+        logging.getLogger(__name__).warning("%s", printable(f"{name}: {note}"))
     if access_points is None:
         return survey
     short = {_AP_PREFIX.sub("", ap): ap for ap in survey.aps if ap} | {ap: ap for ap in survey.aps}
@@ -80,6 +89,8 @@ def read_access_points(source: Source) -> pd.DataFrame:
     if not {"ap", "x", "y"} <= set(rows):
         raise InputError(f"{sheet.name}: AP positions need the columns ap, x and y")
     rows = rows.dropna(subset=["ap", "x", "y"]).astype({"ap": "str"})
+    if not len(rows):
+        raise InputError(f"{sheet.name}: no AP has both an x and a y")
     sites = rows.filter(["ap", "x", "y", "floor", "building"]).drop_duplicates().set_index("ap")
     if sites.index.has_duplicates:
         twice = sites.index[sites.index.duplicated()][0]
@@ -100,7 +111,7 @@ def _read_path(path: Path, part: str, columns: Mapping[str, str], unheard: float
         if len(unnamed) > 1 and len(parts.pick(unnamed, part)[0]) > 1:  # their APs do not match
             raise InputError(f"{path}: holds several surveys; name one of {listing(unnamed)}")
         if file in pairs:
-            survey = read_table(matrices.from_pair(file, pairs[file]), {}, unheard)
+            survey = read_table(matrices.from_pair(file, pairs[file], columns), columns, unheard)
             survey.source.update(format="headerless matrices", columns={})
         elif file.data.startswith(matrices.SIGNATURE):
             survey = read_table(matrices.from_bundle(file, part), {}, unheard)

@@ -24,6 +24,9 @@ _PLAIN = re.compile(r"[+-]?(?:\d+([.,])?\d*|([.,])\d+)(?:e[+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d*)?")
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)\b,?(.*)")
 _COUNT = re.compile(r"[\d ]*[.,]?\d+(e\+?\d+)?|\d{1,3}([.,]\d{3})+")
+_COMPACT = re.compile(  # 20260314, and so on to 20260314090000250
+    r"(20[0-4]\d)(0[1-9]|1[0-2])([0-3]\d)(?:([0-2]\d)([0-5]\d)(?:([0-5]\d)(\d{3})?)?)?"
+)
 _YEAR = 365 * 86_400_000  # ms
 
 
@@ -125,6 +128,8 @@ def labels(cells: Cells, numbered: bool = True, spell: Callable[[str], str] = st
     """
 
     def parse(texts: list[str]) -> Cells:
+        if numbered and all(text.isdecimal() and len(text) < 16 for text in texts[:-1]):
+            return pd.array([*map(int, texts[:-1]), None], "Int64")
         names = [" ".join(unicodedata.normalize("NFC", spell(text)).split()) for text in texts]
         names = [re.sub(r"^(-?\d+)[.,]0+$", r"\1", name) for name in names]
         if numbered:
@@ -149,21 +154,21 @@ def times(cells: Cells, unit: str = "") -> np.ndarray:
     if cells.dtype.kind == "M":
         return np.asarray(cells, "datetime64[ms]")
     if cells.dtype.kind in "iuf":
-        return _counted_times(cells if cells.dtype == np.int64 else numbers(cells), unit)
+        count = numbers(cells)
+        if not _COMPACT.fullmatch(f"{_typical(count):.0f}"):
+            return _counted_times(count, unit)
+        cells = np.char.mod("%.0f", count) if cells.dtype.kind == "f" else cells
     return each_distinct(lambda texts: _written_times(texts, unit), cells)
 
 
+def _typical(count: np.ndarray) -> float:
+    known = np.abs(count[~np.isnan(count)])
+    return np.quantile(known, 0.5, method="higher") if len(known) else 0.0
+
+
 def _counted_times(count: np.ndarray, unit: str) -> np.ndarray:
-    """Digits run together as in 20260314090000, a spreadsheet's days, or a count since 1970."""
-    known = count[~np.isnan(count)]
-    typical = np.sort(np.abs(known))[len(known) // 2] if len(known) else 0
-    digits = f"{typical:.0f}"
-    if len(digits) in (8, 12, 14, 17) and re.match(r"20[0-4]\d(0[1-9]|1[0-2])[0-3]", digits):
-        texts = [f"{n:.0f}" if isinstance(n, float) else str(n) for n in count.tolist()]
-        full = [text.ljust(17, "0") if len(text) == len(digits) else text for text in texts]
-        parsed = pd.to_datetime(full, format="%Y%m%d%H%M%S%f", errors="coerce")
-        refuse(parsed.isna() & ~np.isnan(count), "is not a time")
-        return parsed.to_numpy("datetime64[ms]")
+    """A spreadsheet's days, or a count of seconds to nanoseconds since 1970."""
+    known, typical = count[~np.isnan(count)], _typical(count)
     steps = np.diff(np.unique(known)) if 30_000 < typical < 60_000 and not unit else [np.inf]
     if not len(steps) or np.median(steps) < 0.2 or unit == "date":
         milliseconds = (count - 25_569.0) * 86_400_000
@@ -180,6 +185,12 @@ def _counted_times(count: np.ndarray, unit: str) -> np.ndarray:
 
 def _written_times(texts: list[str], unit: str) -> np.ndarray:
     texts = [tidy(text) for text in texts]
+    compact = [_COMPACT.fullmatch(re.sub(r"[.,]0+$|[., ](?=\d{3})", "", text)) for text in texts]
+    if sum(map(bool, compact)) >= sum(map(bool, texts)) / 2:
+        texts = [
+            "{}-{}-{}t{}:{}:{}.{}".format(*match.groups("00")) if match else text
+            for match, text in zip(compact, texts, strict=True)
+        ]
     counts = [text if _COUNT.fullmatch(text) else "" for text in texts]
     written = ["" if count else text for text, count in zip(texts, counts, strict=True)]
     text = np.array(_year_first(written), object)

@@ -1,11 +1,9 @@
 """Tables as text, with commas, semicolons, tabs, bars or spaces between the cells."""
 
-import codecs
 import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -14,16 +12,17 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from rtlslib import macs
 from rtlslib.files import check_size
 from rtlslib.io.readers.cells import Cells
 from rtlslib.io.readers.columns import usual_role
 from rtlslib.io.readers.sheet import TITLE_ROWS, WORD, Sheet, find_header, header_names
 from rtlslib.io.readers.source import RECIPE, File
-from rtlslib.io.readers.sparse_text import read_sparse
 
 _TEXT_ROLES = ("ap", "ssid", "room", "scan", "id", "given")  # where "007" is not 7
 _COMMENT = ("#", "%", "```")
+LETTERS = re.compile(r"(?i)\b(?!nan?\b)[^\W\d]")  # of a word, as no number has them
+_COMPACT_TIME = re.compile(rb"\b20\d{15}\b")  # has more digits than a float holds
+_LARGE = 2**23  # bytes from which a compiled loop repays its loading
 
 
 def from_text(file: File, given: Iterable[str]) -> Sheet:
@@ -44,12 +43,13 @@ def from_text(file: File, given: Iterable[str]) -> Sheet:
 
 
 def from_headerless(file: File, names: Callable[[int], list[str]]) -> Sheet:
-    """A table whose columns are known by their order. `names` names as many as there are."""
-    line = next(filter(str.strip, file.text(most=2**18).splitlines()), "")
-    mark = next((mark for mark in ";\t," if mark in line), " ")
-    if not line:
-        raise file.error("the file is empty")
-    return _sheet(file, mark, 0, names(len(_split(line.strip(" "), mark))), ())
+    """A table of numbers whose columns are known by their order; `names` names so many."""
+    lines = re.split(r"\r\n|\r|\n", file.text(most=2**18), maxsplit=TITLE_ROWS)[:TITLE_ROWS]
+    for skip, line in enumerate(lines):
+        if re.search(r"\d", line) and not LETTERS.search(line):
+            mark = next((mark for mark in ";\t," if mark in line), " ")
+            return _sheet(file, mark, skip, names(len(_split(line.strip(" "), mark))), ())
+    raise file.error("holds no rows of numbers")
 
 
 def _sheet(file: File, mark: str, skip: int, headers: list[str], given: Iterable[str]) -> Sheet:
@@ -102,7 +102,8 @@ class _Text:
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         lines = islice(io.StringIO(self.file.text(), newline=""), self.skip, None)
         quote = '"' if self._quoted else None
-        reader = csv.reader(lines, delimiter=self.mark, quotechar=quote, skipinitialspace=True)
+        padded = self._quoted or self.mark == " "
+        reader = csv.reader(lines, delimiter=self.mark, quotechar=quote, skipinitialspace=padded)
         for row in reader:
             empty = len(row) < 2 and not "".join(row).strip()
             # A row's first cell may start with #, as in #12.
@@ -113,24 +114,52 @@ class _Text:
                 yield self.skip + reader.line_num, row
 
     def regular_columns(self) -> list[Cells] | None:
-        """At Arrow's speed, which takes rows of the header's width and no comments among them."""
-        data = self.file.data.removeprefix(codecs.BOM_UTF8)
-        if (b"#" in data and b"\n# " in data) or (
-            self._quoted and f'{self.mark} "'.encode() in data
-        ):
+        """The quick way, for rows of the header's width with no comments among them."""
+        data = self.file.data
+        if b"#" in data and b"\n# " in data or self._quoted and f'{self.mark} "'.encode() in data:
             return None
-        texts = [role in _TEXT_ROLES for role in self.roles]
-        signals = [role == "signal" for role in self.roles]
-        if columns := read_sparse(self.file, self.mark, self.skip, signals, texts):
+        if len(data) >= _LARGE and "signal" in self.roles and (columns := self._wide_columns()):
             return columns
-        names = [str(number) for number in range(len(self.roles))]
-        as_text = {n: pa.dictionary(pa.int32(), pa.string()) for n in np.compress(texts, names)}
+        return self._by_arrow(pa.py_buffer(data), self.skip, self.roles)
+
+    def _wide_columns(self) -> list[Cells] | None:
+        from rtlslib.io.readers.wide_text import UNHEARD, count_lines, split_signals
+
+        data = self.file.unix_lines()
+        data += b"" if data.endswith(b"\n") else b"\n"
+        head = re.match(rb"(?:.*\n){%d}" % self.skip, data)
+        if not head or data.find(b'"', head.end()) >= 0:
+            return None
+        text = np.frombuffer(data, np.uint8, offset=head.end())
+        is_signal = np.array([role == "signal" for role in self.roles])
+        rows = count_lines(text)
+        if rows * len(self.roles) > len(text):
+            return None
+        signals = np.full((len(is_signal), rows), UNHEARD, np.int8)
+        rest = np.empty(len(text) + rows, np.uint8)
+        if not (length := split_signals(text, ord(self.mark), is_signal, signals, rest)):
+            return None
+        roles = [role for role in self.roles if role != "signal"]
+        others = self._by_arrow(pa.py_buffer(rest[:length]), 0, [*roles, None]) if roles else []
+        if others is None:
+            return None
+        other = iter(others)
+        return [signals[n] if signal else next(other) for n, signal in enumerate(is_signal)]
+
+    def _by_arrow(self, data: pa.Buffer, skip: int, roles: list[str | None]) -> list[Cells] | None:
+        names = [str(number) for number in range(len(roles))]
+        exact = ["time"] if _COMPACT_TIME.search(self.file.data, 0, 2**16) else []
+        as_text = {
+            name: pa.dictionary(pa.int32(), pa.string())
+            for name, role in zip(names, roles, strict=True)
+            if role in (*_TEXT_ROLES, *exact)
+        }
         # A few even blocks for each thread, since every block costs a step for every column.
         block = min(max(2**22, len(data) // (4 * pa.cpu_count())), 2**24)
-        with suppress(pa.ArrowInvalid):
+        try:
             table = arrow_csv.read_csv(
-                pa.BufferReader(data),
-                arrow_csv.ReadOptions(column_names=names, skip_rows=self.skip, block_size=block),
+                data,
+                arrow_csv.ReadOptions(column_names=names, skip_rows=skip, block_size=block),
                 arrow_csv.ParseOptions(
                     delimiter=self.mark,
                     quote_char=self._quoted and '"',
@@ -140,14 +169,14 @@ class _Text:
                     column_types=as_text, null_values=["", "NA"], true_values=[], false_values=[]
                 ),
             )
-            if pa.binary() not in table.schema.types:  # else not UTF-8; the slow way says where
-                return [
-                    column.to_numpy()
-                    if pa.types.is_primitive(column.type)
-                    else column.to_pandas().values
-                    for column in table.columns
-                ]
-        return None
+        except pa.ArrowInvalid:
+            return None
+        if pa.binary() in table.schema.types:  # not UTF-8; the slow way says where
+            return None
+        return [
+            column.to_numpy() if pa.types.is_primitive(column.type) else column.to_pandas().values
+            for column in table.columns
+        ]
 
     def ragged_columns(self, notes: list[str]) -> list[Cells]:
         """Rows may leave out empty cells at their end, but a cut-off last line is no scan."""
@@ -158,7 +187,7 @@ class _Text:
             notes.append(self.file.cut_off(records.pop()[0]))
         table = np.full((width, len(records)), "", object)
         for number, (line, row) in enumerate(records):
-            if len(row) > width and "ssid" in self.roles:
+            if len(row) > width and {"ssid", "dbm"} <= set(self.roles):
                 row = self._with_whole_ssid(row)
             if any(cell.strip() for cell in row[width:]):
                 hint = "" if {"signal", "dbm"} & set(self.roles) else f". {RECIPE}"
@@ -168,12 +197,10 @@ class _Text:
         return list(table)
 
     def _with_whole_ssid(self, row: list[str]) -> list[str]:
-        """Join the pieces of an SSID that holds the separator, if the BSSID then is in place."""
+        """Join the pieces of an SSID that holds the separator, so that the signal is in place."""
         start = self.roles.index("ssid")
-        end = start + len(row) - len(self.roles) + 1
-        mended = [*row[:start], self.mark.join(row[start:end]), *row[end:]]
-        if "ap" in self.roles and macs.MAC.fullmatch(
-            mended[self.roles.index("ap")].lower().strip()
-        ):
-            return mended
+        for end in range(start + 1, start + len(row) - len(self.roles) + 2):
+            mended = [*row[:start], self.mark.join(row[start:end]), *row[end:]]
+            if re.match(r" *-\d", mended[self.roles.index("dbm")]):
+                return mended
         return row

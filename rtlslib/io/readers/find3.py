@@ -12,8 +12,7 @@ import pandas as pd
 
 from rtlslib import macs
 from rtlslib.io.readers import cells, signals
-from rtlslib.io.readers.screening import screened
-from rtlslib.io.readers.source import RECIPE, File
+from rtlslib.io.readers.source import RECIPE, File, listing
 from rtlslib.survey import Survey
 
 SIGNATURE = re.compile(rb'^(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"', re.M)
@@ -52,9 +51,11 @@ def read_export(file: File) -> Survey:
     except cells.BadCell as bad:
         where = scans.places[np.searchsorted(np.cumsum(scans.heard), bad.row, "right")]
         raise file.error(f"{scans.dbm[bad.row]!r} is not a signal in dBm", where) from None
-    survey = survey.assign(room=cells.labels(np.array(scans.rooms, object), numbered=False))
-    table = survey.scans.dropna(axis=1, how="all")
-    return screened(Survey(table, survey.readings, source=survey.source), scans.places.__getitem__)
+    if others := sorted(scans.sensors - set(_RADIOS)):
+        notes.append(f"Sensors left out, as neither wifi nor bluetooth: {listing(others)}.")
+    table = survey.scans.assign(room=cells.labels(np.array(scans.rooms, object), numbered=False))
+    source = survey.source | {"place": scans.places.__getitem__}
+    return Survey(table.dropna(axis=1, how="all"), survey.readings, source=source)
 
 
 def read_scan_lines(lines: Sequence[bytes], first: int = 1) -> tuple[Survey, dict[int, str]]:
@@ -102,6 +103,7 @@ class _Scans:
     heard: list[int] = field(default_factory=list)
     aps: list[str] = field(default_factory=list)
     dbm: list[float] = field(default_factory=list)
+    sensors: set[str] = field(default_factory=set)
 
     def add(self, record: Any, place: str) -> None:
         """Add a whole scan, or raise a ValueError and add nothing."""
@@ -118,14 +120,16 @@ class _Scans:
             dbm = list(map(float, readings.values()))
         except OverflowError:
             raise ValueError("a number is too large to be a signal in dBm") from None
-        self.times.append(_milliseconds(record.get("t")))
         device, room = record.get("d"), record.get("l")
+        f"{device}{room}{''.join(readings)}".encode()  # JSON can hold half a character
+        self.times.append(_milliseconds(record.get("t")))
         self.devices.append(None if device is None else str(device))
         self.rooms.append(None if room is None else str(room))
         self.places.append(place)
         self.heard.append(len(readings))
         self.aps += readings
         self.dbm += dbm
+        self.sensors.update(record["s"])
 
     def survey(self, label: Callable[[Any], Any], notes: list[str], alone: bool = False) -> Survey:
         """With `alone`, no scan's reading depends on the scans that happen to come with it."""

@@ -7,39 +7,52 @@ import io
 import re
 import struct
 import zlib
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from rtlslib.errors import InputError
 from rtlslib.files import MATRIX_NAME, check_size
-from rtlslib.io.readers.delimited import from_headerless
+from rtlslib.io.readers.delimited import LETTERS, from_headerless, from_text
 from rtlslib.io.readers.sheet import Sheet
 from rtlslib.io.readers.source import File
 
 SIGNATURE = b"MATLAB"
 _LABELS = ["x", "y", "z", "floor", "building"]
-_NUMBERS = re.compile(rb"(\xef\xbb\xbf)?\s*\"?[-+\d]")
 _COMPRESSED = 15  # the type of a MAT-file's element
 
 
 def pairs(files: list[File]) -> dict[File, File]:
-    """Each headerless file of signals, with its file of labels."""
+    """Each file of signals, with its file of labels."""
     found: dict[tuple[str, ...], dict[bool, File]] = {}
     for file in files:
-        if (name := MATRIX_NAME.fullmatch(file.name)) and _NUMBERS.match(file.data):
+        if name := MATRIX_NAME.fullmatch(file.name):
             key = name.group("survey", "part", "set", "rest")
             found.setdefault(key, {})[bool(name["signals"])] = file
     for pair in found.values():
-        if len(pair) == 1:
-            [(has_signals, file)] = pair.items()
+        [(has_signals, file), *partner] = pair.items()
+        if not partner and not _has_header(file):
             missing = "coordinates (crd)" if has_signals else "signals (rss)"
             raise file.error(f"the header is missing, and no file of its {missing} lies beside it")
-    return {pair[True]: pair[False] for pair in found.values()}
+    return {pair[True]: pair[False] for pair in found.values() if len(pair) == 2}
 
 
-def from_pair(signals: File, labels: File) -> Sheet:
-    left, right = from_headerless(signals, _ap_names), from_headerless(labels, _label_names)
+def _has_header(file: File) -> bool:
+    """Whether a line of words is as wide as the first of numbers, unlike a title."""
+    rows = [re.split(r"[,;\t]| +", line) for line in file.text(most=2**18).splitlines()[:5]]
+    named = [sum(bool(LETTERS.search(cell)) for cell in row) for row in rows]
+    return len(rows) > 1 and max(named) >= min(len(rows[-1]), len(rows[-2])) - 1 > 0
+
+
+def from_pair(signals: File, labels: File, given: Iterable[str]) -> Sheet:
+    """The two files side by side."""
+    left, right = (
+        from_text(file, given) if _has_header(file) else from_headerless(file, names)
+        for file, names in [(signals, _ap_names), (labels, _label_names)]
+    )
+    if len(left) != len(right):
+        left, right = left.without_filler(), right.without_filler()
     partner = labels.short_name
     if len(left) != len(right):
         raise signals.error(f"has {len(left):,} rows, but {partner} has {len(right):,}")

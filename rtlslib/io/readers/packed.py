@@ -81,10 +81,11 @@ def _worksheets(file: File) -> Iterator[tuple[str, dict[int, list[Any]]]]:
         page.reset_dimensions()  # else one stray cell pads every row out to it
         rows = {}
         for number, row in enumerate(islice(page.values, 2**20), start=1):
-            if row and row.count(None) < len(row):
-                size += sum(len(cell) for cell in row if isinstance(cell, str)) + len(row) * _CELL
-                check_size(size, file.name)
+            size += len(row) * _CELL
+            if row.count(None) < len(row):
+                size += sum(len(cell) for cell in row if isinstance(cell, str))
                 rows[number] = ["" if cell is None else cell for cell in row]
+            check_size(size, file.name)
         if rows:
             yield page.title, rows
 

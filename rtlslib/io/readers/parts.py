@@ -2,6 +2,7 @@
 how those of one part become one survey."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
@@ -23,8 +24,8 @@ _PART_WORD = re.compile(
 )
 _TRAINING_HINT = re.compile("survey|calib", re.I)
 _FLOOR = re.compile(
-    r"(?:floor|level|storey)[ _]*(-?\w{1,3})|(-?\d+)(?:st|nd|rd|th)[ _]floor"
-    r"|(ground|basement)(?: floor)?|([bfl]-?\d{1,2}|\d{1,2}f|g)",
+    r"(?:floor|level|storey)[ _]*(-?\d+|[a-z]\d*\b)|(\d+)(?:st|nd|rd|th)[ _]floor"
+    r"|^(ground|basement|[bfl]-?\d{1,2}|\d{1,2}f|g)(?:[ _]floor)?(?:\.|$)",
     re.I,
 )
 
@@ -66,11 +67,11 @@ def pick(names: list[str], part: str) -> tuple[list[str], list[str]]:
 
 
 def _with_floors(surveys: Mapping[str, Survey]) -> dict[str, Survey]:
-    """Where worksheets are named for floors and have no such column, their names give it."""
-    floors = {name: _FLOOR.fullmatch(name.strip()) for name in surveys}
+    """Where tables are named for floors and have no such column, their names give it."""
+    floors = {name: _FLOOR.search(name.strip()) for name in surveys}
     if len(surveys) < 2 or any(not floors[n] or s.has("floor") for n, s in surveys.items()):
         return dict(surveys)
-    next(iter(surveys.values())).source["notes"].append("The sheet's name gives each scan's floor.")
+    next(iter(surveys.values())).source["notes"].append("Each table's name gives its floor.")
     return {n: surveys[n].assign(floor=f[f.lastindex or 0]) for n, f in floors.items() if f}
 
 
@@ -80,7 +81,7 @@ def _joined(surveys: Mapping[str, Survey], source: object) -> Survey:
     if not rest:
         return first
     placed = [survey for survey in surveys.values() if survey.has("x")] or [first]
-    if len({(survey.degrees, survey.unit) for survey in placed}) > 1:
+    if len({(survey.degrees, survey.unit or "m") for survey in placed}) > 1:
         raise InputError(f"{source}: the coordinates of {listing([*surveys])} differ in their unit")
     scans = pd.concat([survey.scans for survey in surveys.values()], ignore_index=True)
     for name in {"id", "floor", "building", "room", "device", "user", "walk"} & set(scans):
@@ -92,8 +93,16 @@ def _joined(surveys: Mapping[str, Survey], source: object) -> Survey:
         for table, start in zip(tables, starts, strict=False)
     )
     readings["ap"] = union_categoricals([table["ap"] for table in tables], sort_categories=True)
-    notes = [f"Read as one survey: {listing([*surveys], most=12)}."]
-    notes += [f"{name}: {note}" for name, each in surveys.items() for note in each.source["notes"]]
-    return replace(
-        placed[0], scans=scans, readings=readings, source=first.source | {"notes": notes}
-    )
+    names, about = list(surveys), defaultdict(list)
+    for name, survey in surveys.items():
+        for note in survey.source["notes"]:
+            about[note].append(name)
+    notes = [f"Read as one survey: {listing(names, most=12)}."]
+    notes += [f"{listing(each)}: {note}" for note, each in about.items()]
+
+    def place(scan: int) -> str:
+        at = np.searchsorted(starts, scan, "right") - 1
+        return f"{surveys[names[at]].source['place'](scan - starts[at])} of {names[at]}"
+
+    facts = first.source | {"notes": notes, "place": place}
+    return replace(placed[0], scans=scans, readings=readings, source=facts)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -29,8 +30,7 @@ def survey_roles(sheet: Sheet, given: Mapping[str, str], unheard: float | None) 
         _find_ap_column(sheet, roles)
     if "ap" in roles and "dbm" in roles:
         # A bare "id" numbers a long table's rows, not its scans.
-        unused = (None, "signal") if "scan" in roles else (None, "signal", "id")
-        return ["ignore" if role in unused else str(role) for role in roles]
+        return _ignoring(roles, "signal", *([] if "scan" in roles else ["id"]))
     for column in _signal_columns(sheet, roles, unheard):
         roles[column] = "signal"
     if "signal" not in roles:
@@ -38,8 +38,11 @@ def survey_roles(sheet: Sheet, given: Mapping[str, str], unheard: float | None) 
             f"{sheet.name}: no signal columns; expected a column of dBm for each AP, or columns "
             f"such as bssid and rssi (name others with --column NAME=ROLE). {RECIPE}"
         )
-    unused = (None, "radio", *READING_COLUMNS[1:])
-    return ["ignore" if role in unused else str(role) for role in roles]
+    return _ignoring(roles, "radio", *READING_COLUMNS[1:])
+
+
+def _ignoring(roles: list[str | None], *unused: str) -> list[str]:
+    return [role if role and role not in unused else "ignore" for role in roles]
 
 
 def _find_ap_column(sheet: Sheet, roles: list[str | None]) -> None:
@@ -74,54 +77,43 @@ def _signal_columns(sheet: Sheet, roles: list[str | None], unheard: float | None
     found = {}
     for column in (n for n, role in enumerate(roles) if role is None):
         values = _leading_numbers(sheet.columns[column])
-        marked = np.isnan(values) | (values == 100) | (values == 0) | (values == unheard)
-        heard = values[~marked & (values >= WEAKEST)]
+        heard = values[(values >= WEAKEST) & ~np.isin(values, [0, 100, unheard or 0])]
         heard = -np.abs(heard) if SAYS_DBM.search(sheet.headers[column]) else heard
-        if (
-            ((heard >= WEAKEST) & (heard <= -15)).mean() > 0.6
-            if len(heard)
-            else (values == 100).all()
-        ):
+        if (heard <= -15).mean() > 0.6 if len(heard) else (values == 100).all():
             found[column] = values
-    known = [
-        _leading_numbers(sheet.columns[n])
-        for n, role in enumerate(roles)
-        if role == "signal" and found
-    ]
-    placed = "x" in roles or "longitude" in roles
-    axes = _coordinates_among(found, known[:50], placed)
-    if len(axes) > 1 and not placed:
+    if not found or len(sheet) < 6:
+        return list(found)
+    known = [column for column, role in enumerate(roles) if role == "signal"][:50]
+    table = np.array([*found.values(), *(_leading_numbers(sheet.columns[n]) for n in known)])
+    axes = list(compress(found, _like_coordinates(table)))
+    if "x" in roles or "longitude" in roles:
+        axes = axes if len(axes) == 2 else []
+    elif len(axes) > 1:
         first, second = (sheet.headers[column] for column in axes[:2])
         raise InputError(
-            f"{sheet.name}: {first!r} and {second!r} look like coordinates, not APs. Say so "
-            f"with --column '{first}=x' --column '{second}=y', or give them the role signal"
+            f"{sheet.name}: {first!r} and {second!r} look like coordinates, not APs. Say so with "
+            f"--column '{first}=x' --column '{second}=y', or give them the role signal"
         )
     return [column for column in found if column not in axes]
 
 
-def _coordinates_among(
-    found: dict[int, np.ndarray], known: list[np.ndarray], placed: bool
-) -> list[int]:
-    """A coordinate is never unheard. It holds still while signals flicker, or has decimals where
-    they have none, or is the odd name out in a table whose other columns say no position."""
-    columns = [*found.values(), *known]
-    if not found or len(columns[0]) < 6:
-        return []
-    still = np.array([(np.diff(values) == 0).mean() for values in columns])
-    fractional = np.array([(values % 1 > 0).mean() for values in columns])
-    odd = (still >= 0.5) & (np.sort(still)[len(still) // 3] < 0.3)
-    odd |= (fractional > 0.3) & (np.median(fractional) == 0)
-    axes = []
-    for is_odd, (column, values) in zip(odd, found.items(), strict=False):
-        always = ((values > -100) & (values != 100)).mean() > 0.95
-        levels = np.unique(values)
-        on_grid = (
-            2 < len(levels) <= len(values) / 2
-            and np.ptp(np.diff(levels)) < 1e-6 < np.diff(levels)[0] - 1
-        )
-        if always and (is_odd or on_grid or (len(known) > len(found) and not placed)):
-            axes.append(column)
-    return axes
+def _like_coordinates(columns: np.ndarray) -> np.ndarray:
+    """A coordinate is never unheard. Unlike most signals beside it, it holds still from row to
+    row, or has decimals, or takes a few evenly spaced values."""
+
+    def on_grid(values: np.ndarray) -> bool:
+        steps = np.diff(np.unique(values))
+        return 1 < len(steps) < len(values) / 2 and np.ptp(steps) < 1e-6 and steps[0] > 1
+
+    heard = (columns > -100) & (columns != 100) & (columns != 0)
+    still = ((np.diff(columns) == 0) & heard[:, 1:]).sum(axis=1) / heard.sum(axis=1).clip(1)
+    signs = [
+        (still >= 0.45) & (np.sort(still)[len(still) // 3] < 0.3),
+        (columns % 1 > 0).mean(axis=1) > 0.3,
+        np.array([on_grid(values) for values in columns]),
+    ]
+    odd = np.any([sign & (sign.mean() <= 0.5) for sign in signs], axis=0)
+    return odd & ((heard | (columns == 0)).mean(axis=1) > 0.95)
 
 
 def _leading_numbers(column: Cells) -> np.ndarray:
@@ -130,13 +122,8 @@ def _leading_numbers(column: Cells) -> np.ndarray:
         return np.asarray(column, float)
 
     def leading(text: str) -> float:
-        number = re.match(r"-?\d+([.,]\d+)?", cells.tidy(text))
-        return (
-            float(number[0].replace(",", "."))
-            if number
-            else 1
-            if re.search(r"\d", text)
-            else np.nan
-        )
+        if number := re.match(r"-?\d+([.,]\d+)?", cells.tidy(text)):
+            return float(number[0].replace(",", "."))
+        return 1 if re.search(r"\d", text) else np.nan
 
     return cells.each_distinct(lambda texts: np.array([leading(text) for text in texts]), column)

@@ -1,6 +1,5 @@
 """What the bulk of a survey says about its units, and about rows that cannot be right."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -16,15 +15,16 @@ _LONGEST_REACH = 500  # metres across which a typical AP may be heard
 _DAY = 86_400_000  # ms
 
 
-def screened(
-    survey: Survey, place: Callable[[int], str], geographic: bool = False, unit: str = ""
-) -> Survey:
-    """The survey with its units set, and without impossible positions and times.
+def screened(survey: Survey, keep_scans: bool = False) -> Survey:
+    """The survey with its units settled, and without impossible positions and times.
 
-    `place` says where a scan stands in the file. `geographic` means that the coordinates are
-    called longitude and latitude, and `unit` is what the file says they are in, if anything.
+    A reader gives `degrees` if the coordinates are called longitude and latitude, the `unit` that
+    the file states or "", and `source["place"]`, which says where a scan stands in the file.
+    With `keep_scans`, a scan at an impossible position loses only its coordinates.
     """
-    notes = survey.source["notes"]
+    notes, place = survey.source["notes"], survey.source.pop("place")
+    geographic, unit = survey.degrees, survey.unit
+    survey = replace(survey, degrees=False, unit=unit or "m")
     if survey.has("time") and (stray := _stray_times(survey.scans["time"].to_numpy())).any():
         where = listing(np.flatnonzero(stray), place)
         notes.append(f"Times left out, as far from all the others: {where}.")
@@ -43,6 +43,9 @@ def screened(
 
     codes, places = pd.factorize(xy[:, 0] + 1j * xy[:, 1])
     degrees = not unit and in_degrees(places, geographic)
+    if degrees != geographic:
+        called = "Longitude and latitude" if geographic else "The coordinates"
+        notes.append(f"{called} are {'' if degrees else 'not '}degrees, to judge by their size.")
     no_fix = _off_earth(places) if degrees else np.zeros(len(places), bool)
     if degrees:
         places = in_metres(places)
@@ -53,10 +56,15 @@ def screened(
             "By their size the coordinates are not metres, so lengths are in their own units; "
             "a header such as 'x (cm)' names the unit."
         )
-    if (wrong := np.r_[wrong, False][codes]).any():
-        where = listing(np.flatnonzero(wrong), place)
-        notes.append(f"Scans left out, as their position is impossible: {where}.")
-        survey = survey.take(~wrong)
+    if (wrong := np.r_[wrong, False][codes] | _slipped(xy, codes)).any():
+        what = (
+            "Positions left out, as they are"
+            if keep_scans
+            else "Scans left out, as their position is"
+        )
+        notes.append(f"{what} impossible: {listing(np.flatnonzero(wrong), place)}.")
+        xy = np.where(wrong[:, None], np.nan, xy)
+        survey = survey.assign(x=xy[:, 0], y=xy[:, 1]) if keep_scans else survey.take(~wrong)
     return replace(survey, degrees=degrees, unit=unit or "m")
 
 
@@ -118,9 +126,23 @@ def _impossible(
     wrong = no_fix.copy()
     if len(suspects):
         references = _sample(regular, _REFERENCES)
-        known, alike = _resemblance(survey, scan[suspects], scan[references])
-        wrong[suspects] = known & (alike | (gap[suspects] > 3 * reach))
+        known, loud, alike = _resemblance(survey, scan[suspects], scan[references])
+        wrong[suspects] = known & (alike | (gap[suspects] > np.where(loud, 1, 10) * reach))
     return wrong, reach
+
+
+def _slipped(xy: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Lone scans that would share the place of a scan next to them, but for a decimal point."""
+    visits, slipped = np.bincount(codes + 1)[1:], np.zeros(len(xy), bool)
+    if not len(visits) or np.median(visits) < 2:
+        return slipped
+    lone = np.flatnonzero((codes >= 0) & (visits[codes] == 1))
+    for beside in (lone - 1, (lone + 1) % len(xy)):
+        same = xy[lone] == xy[beside]
+        for factor in (0.01, 0.1, 10, 100):
+            shifted = np.isclose(xy[lone], factor * xy[beside]) & ~same
+            slipped[lone] |= (shifted & same[:, ::-1]).any(axis=1)
+    return slipped
 
 
 def _gaps(places: np.ndarray) -> np.ndarray:
@@ -146,16 +168,16 @@ def _reach(survey: Survey, places: np.ndarray) -> float:
     )
 
 
-def _resemblance(
-    survey: Survey, suspects: np.ndarray, references: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """For each suspect scan: whether the references hear most of its APs, and whether one of them
-    is as like it as they are like each other."""
+def _resemblance(survey: Survey, suspects: np.ndarray, references: np.ndarray) -> list[np.ndarray]:
+    """For each suspect scan: whether the references hear most of its APs, whether it hears those
+    as well as some reference does, and whether one is as like it as they are like each other."""
     scans = survey.take(np.r_[suspects, references])
     signals = scans.matrix(values=(scans.readings["dbm"].to_numpy() + 100).clip(1))
     own, others = signals[: len(suspects)], signals[len(suspects) :]
     heard = np.diff(own.indptr)
-    known = (own > 0) @ (others.sum(axis=0) > 0).astype(int) >= heard / 2
+    familiar = (others.sum(axis=0) > 0).astype(int)
+    known = (own > 0) @ familiar >= heard / 2
+    loud = own @ familiar >= others.sum(axis=1).min()
 
     rows = signals[: len(suspects) + _SAMPLE]
     squares = rows.power(2).sum(axis=1)[:, None] + others.power(2).sum(axis=1)
@@ -163,7 +185,7 @@ def _resemblance(
     np.fill_diagonal(squares[len(suspects) :], np.inf)
     nearest = squares.min(axis=1)
     alike = nearest[: len(suspects)] <= np.quantile(nearest[len(suspects) :], 0.95, method="higher")
-    return known, alike | (heard <= 1)
+    return [known, loud, alike | (heard <= 1)]
 
 
 def _stray_times(times: np.ndarray) -> np.ndarray:

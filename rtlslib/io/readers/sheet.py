@@ -84,7 +84,10 @@ def _holds_no_data(cells: Cells, header: str) -> np.ndarray:
 def from_frame(frame: pd.DataFrame, name: str) -> Sheet:
     if any(usual_role(str(level)) not in (None, "ignore") for level in frame.index.names):
         frame = frame.reset_index()
-    columns = [column.values for _, column in frame.items()]
+    columns = [
+        column.to_numpy("datetime64[ms]") if column.dtype.kind == "M" else column.values
+        for _, column in frame.items()
+    ]
     return Sheet(name, [str(header) for header in frame.columns], columns, lambda n: f"row {n + 1}")
 
 

@@ -22,14 +22,14 @@ def readings_among(
     if not len(odd):
         return kept
     kept[odd] = False
-    usual, value = values[kept], values[odd]
+    usual, value = values[kept], values[odd].astype(float)
     marker = np.isin(value, MARKERS)
     stray = ~marker & ((value < WEAKEST) | (value > STRONGEST))
     if stray.sum() > max(1, len(usual) / 10) or (stray.any() and not len(usual)):
         cause = "is not a signal in dBm; if it marks an unheard AP, name it with --unheard"
         refuse(np.bincount(odd[stray]) > 0, cause)
     if len(usual) >= 30:  # such as -5.6 for -56
-        apart = (value < usual.min() - _COMPANY) | (value > usual.max() + _COMPANY)
+        apart = (value < float(usual.min()) - _COMPANY) | (value > usual.max() + _COMPANY)
         apart &= ~marker & ~stray & (value != 0)
         stray |= apart & (apart.sum() <= max(1, len(usual) / 1000))
     _name_strays(values, odd[stray], place, notes)
@@ -66,10 +66,10 @@ def hidden_markers(dbm: np.ndarray, unheard_cells: int) -> list[float]:
     """
     least = min(5 * unheard_cells + 1, max(10, len(dbm) / 20))
     markers = [0.0] if np.count_nonzero(dbm == 0) >= least else []
-    values, counts = np.unique(dbm[dbm <= -90], return_counts=True)
+    values, counts = np.unique(dbm[dbm <= -90].astype(float), return_counts=True)
     if counts.max(initial=0) < least:
         return markers
-    histogram = np.bincount(np.round(dbm - WEAKEST).astype(int), minlength=140)[:130]
+    histogram = np.histogram(dbm, np.arange(WEAKEST, STRONGEST + 1) - 0.5)[0]
     step = np.round(values - WEAKEST).astype(int)
     beside = np.median(histogram[step[:, None] + np.arange(1, 6)], axis=1)
     # Real readings reach -100, so a marker above that must tower over all of them.

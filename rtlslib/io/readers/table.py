@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Mapping
 from functools import partial
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from rtlslib import macs
 from rtlslib.errors import InputError
@@ -15,7 +15,6 @@ from rtlslib.io.readers.cells import Cells
 from rtlslib.io.readers.columns import METRES, ap_name, length_unit, split_unit
 from rtlslib.io.readers.grouping import number_scans
 from rtlslib.io.readers.roles import SAYS_DBM, survey_roles
-from rtlslib.io.readers.screening import screened
 from rtlslib.io.readers.sheet import Sheet
 from rtlslib.io.readers.source import listing
 from rtlslib.survey import ACCESS_POINT, AD_HOC, READING_COLUMNS, SCAN_COLUMNS, Survey
@@ -27,6 +26,7 @@ _HIDDEN = re.compile(r"<?redacted>?|<unknown.*>|0[02](:00){5}")
 
 
 def read_table(sheet: Sheet, given: Mapping[str, str], unheard: float | None) -> Survey:
+    """The survey in a table, yet to be `screened`."""
     roles = survey_roles(sheet, given, unheard)
     if "radio" in roles:
         masts = _matches(r"gsm|cdma|wcdma|umts|lte|nr|5g", sheet.columns[roles.index("radio")])
@@ -52,11 +52,15 @@ def read_table(sheet: Sheet, given: Mapping[str, str], unheard: float | None) ->
         "format": "long table" if "dbm" in roles else "wide table",
         "columns": {name: role for name, role in named if role not in ("ignore", "signal")},
         "notes": sheet.notes,
+        "place": lambda scan: sheet.place(first[scan]),
     }
     unit = length_unit(sheet.headers[roles.index("x")]) if "x" in roles else ""
-    survey = Survey(pd.DataFrame(scans, pd.RangeIndex(len(first))), readings, source=source)
-    return screened(
-        survey, lambda n: sheet.place(first[n]), "x" not in roles, "m" if unit in METRES else unit
+    return Survey(
+        pd.DataFrame(scans, pd.RangeIndex(len(first))),
+        readings,
+        degrees="x" not in roles and "longitude" in roles,
+        source=source,
+        unit="m" if unit in METRES else unit,
     )
 
 
@@ -79,7 +83,7 @@ def parse_columns(sheet: Sheet, roles: list[str]) -> dict[str, Cells]:
         "date": cells.times,
         "heading": lambda column: number(cells.compass_points(column)),
         "frequency": lambda column: megahertz(number(column)),
-        "ssid": partial(cells.categories, spell=text),
+        "ssid": partial(cells.categories, spell=lambda cell: normalize("NFC", text(cell))),
         "mode": lambda column: np.where(
             _matches(r"1(\.0)?|ad.?hoc|ibss", column), np.int8(AD_HOC), np.int8(ACCESS_POINT)
         ),
@@ -128,26 +132,29 @@ def _signals(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The readings in these columns, row by row: each one's row, place in `columns` and dBm."""
     number = partial(cells.numbers, decimal_comma=sheet.separator == ";")
-    rows, values = [], []
-    for each in columns:
-        found = sheet.columns[each]
-        whole = isinstance(found, np.ndarray) and found.dtype.kind == "i"
-        found = found if whole else sheet.parse(each, number)
-        rows.append(np.flatnonzero(found != 100 if whole else (found != 100) & ~np.isnan(found)))
-        values.append(found[rows[-1]])
-    starts = np.r_[0, np.cumsum([len(each) for each in rows])]
-    stored = (np.concatenate(values, dtype=float), np.concatenate(rows), starts)
-    table = sparse.csc_array(stored, shape=(len(sheet), len(columns))).tocsr().tocoo()
-    row, column, dbm = table.row, table.col, table.data
+    found = [
+        sheet.columns[n] if sheet.columns[n].dtype == np.int8 else sheet.parse(n, number)
+        for n in columns
+    ]
+    pieces, step = (
+        [],
+        max(2**18 // len(columns), 2**11),
+    )  # few enough rows to stay in the CPU's cache
+    for start in range(0, len(sheet), step):
+        piece = np.array([each[start : start + step] for each in found]).T.ravel()
+        at = np.flatnonzero((piece != 100) & ~np.isnan(piece))
+        row = at.astype(np.int32) // len(columns)
+        pieces.append((row + start, (at - row * len(columns)).astype(np.int32), piece[at]))
+    row, column, dbm = map(np.concatenate, zip(*pieces, strict=True))
     named = any(SAYS_DBM.search(sheet.headers[each]) for each in columns)
     if named and signals.lacks_signs(dbm[dbm != unheard]):
         sheet.notes.append("The signals have no minus sign; they are read as dBm below zero.")
-        dbm = np.where((dbm == unheard) | np.isin(dbm, signals.MARKERS), dbm, 0 - np.abs(dbm))
+        dbm = np.where((dbm == unheard) | np.isin(dbm, signals.MARKERS), dbm, 0.0 - np.abs(dbm))
     try:
         kept = signals.readings_among(dbm, lambda n: sheet.place(row[n]), sheet.notes, unheard)
     except cells.BadCell as bad:
         raise sheet.refusal(row[bad.row], columns[column[bad.row]], bad) from None
-    return row[kept], column[kept], dbm[kept]
+    return (row, column, dbm) if kept.all() else (row[kept], column[kept], dbm[kept])
 
 
 def _wide(sheet: Sheet, roles: list[str], unheard: float | None) -> pd.DataFrame:
@@ -162,9 +169,10 @@ def _wide(sheet: Sheet, roles: list[str], unheard: float | None) -> pd.DataFrame
         shown = listing(markers, "{:g}".format)
         sheet.notes.append(f"Read as unheard: {shown}; --unheard names another marker.")
         row, column, dbm = (each[~np.isin(dbm, markers)] for each in (row, column, dbm))
-    if silent := np.count_nonzero(np.bincount(column, minlength=len(columns)) == 0):
+    if silent := len(columns) - len(pd.unique(column)):
         sheet.notes.append(f"APs left out because no scan hears them: {silent}.")
-    return pd.DataFrame({"scan": row.astype(np.int32), "ap": names[column], "dbm": dbm}, copy=False)
+    ap = pd.Categorical.from_codes(names.codes[column], dtype=names.dtype, validate=False)
+    return pd.DataFrame({"scan": row, "ap": ap, "dbm": dbm.astype(float, copy=False)}, copy=False)
 
 
 def _long(
@@ -172,9 +180,7 @@ def _long(
 ) -> tuple[np.ndarray, pd.DataFrame]:
     """The first row of each scan, and the readings."""
     heard, _, dbm = _signals(sheet, [roles.index("dbm")], unheard)
-    if silent := np.count_nonzero(rows["ap"].codes >= 0) - np.count_nonzero(
-        rows["ap"].codes[heard] >= 0
-    ):
+    if silent := np.count_nonzero(np.delete(rows["ap"].codes, heard) >= 0):
         sheet.notes.append(f"Rows without a usable signal are left out: {silent}.")
     hidden = [name for name in rows["ap"].categories if _HIDDEN.fullmatch(name)]
     if hidden and rows["ap"].isin(hidden).mean() > 0.5:
@@ -189,7 +195,7 @@ def _long(
         sheet.notes.append(f"Readings left out, as they name no AP: {where}.")
     scan, heard = number_scans(pd.DataFrame(rows, copy=False)), heard[named]
     readings = {name: rows[name][heard] for name in READING_COLUMNS[1:] if name in rows}
-    readings |= {"scan": scan[heard], "dbm": dbm[named]}
+    readings |= {"scan": scan[heard], "dbm": dbm[named].astype(float)}
     first = np.flatnonzero(np.diff(np.maximum.accumulate(scan), prepend=-1))
     return first, pd.DataFrame(
         {n: readings[n] for n in READING_COLUMNS if n in readings}, copy=False

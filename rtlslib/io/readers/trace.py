@@ -12,7 +12,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rtlslib import macs
-from rtlslib.io.readers.screening import screened
 from rtlslib.io.readers.signals import in_range
 from rtlslib.io.readers.source import File
 from rtlslib.survey import Survey
@@ -94,11 +93,11 @@ def read_trace(file: File) -> Survey:
         "comment_lines": int((kinds[codes[starts]] == _COMMENT).sum()),
         "heights": int(pd.Series(z).nunique()),
         "notes": notes,
+        "place": lambda n: f"line {lines[n]}",
     }
     scans["device"] = scans["device"].cat.remove_unused_categories()
     scans = scans.dropna(axis=1, how="all")
-    survey = Survey(scans, pd.DataFrame(readings, copy=False), source=source)
-    return screened(survey, lambda n: f"line {lines[n]}", unit="m")
+    return Survey(scans, pd.DataFrame(readings, copy=False), source=source)
 
 
 def _fields(file: File) -> tuple[pa.Array, np.ndarray, np.ndarray]:

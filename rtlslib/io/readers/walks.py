@@ -114,8 +114,8 @@ def _place(walk: Walk, times: np.ndarray) -> Columns:
     x = np.unwrap(marks["x"], period=360) if walk.degrees else marks["x"]
     x, y = (np.interp(times, marks["time"], each, np.nan, np.nan) for each in (x, marks["y"]))
     nearest = np.interp(times, marks["time"], np.arange(len(marks["time"]))).round().astype(int)
-    labels = {
-        name: np.where(np.isnan(x), None, marks[name][nearest])
+    labels: Columns = {
+        name: np.where(np.isnan(x), "", marks[name][nearest])
         for name in ("floor", "building")
         if name in marks
     }
