@@ -2,10 +2,15 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from io import BufferedIOBase
+from typing import TYPE_CHECKING, cast
 
 import rtlslib
 from rtlslib.cli import _options as options
-from rtlslib.errors import InputError, about
+from rtlslib.errors import InputError, about, printable
+
+if TYPE_CHECKING:
+    from rtlslib.models.base import Locator
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -27,16 +32,29 @@ def run(args: Namespace) -> None:
 
         write_map = map_writer(args, model)
     if args.scans == "-":
-        from rtlslib.tracking.stream import locate_stream
-
-        if args.track == "smooth":
-            raise InputError("a stream has no future to smooth with; use --track live")
-        for line in locate_stream(model, sys.stdin.buffer, live=bool(args.track)):
-            print(line, end="", flush=True)
+        _stream(model, args.track)
         return
     scans = options.read(args, args.scans, part="test")
     with about(args.scans):
         estimates = rtlslib.track(model, scans, args.track) if args.track else model.predict(scans)
     if args.map:
         write_map(estimates, scans)
+    if args.track:
+        from rtlslib.tracking.stream import with_device_and_time
+
+        estimates = with_device_and_time(estimates, scans)
     print(estimates_csv(estimates), end="")
+
+
+def _stream(model: "Locator", track: str | None) -> None:
+    from rtlslib.tracking import Tracker
+    from rtlslib.tracking.stream import locate_stream
+
+    def warn(message: str) -> None:
+        options.tell(printable(f"standard input, {message}"))
+
+    if track == "smooth":
+        raise InputError("a stream has no future to smooth with; use --track live")
+    locate = Tracker(model).update if track else model.predict
+    for rows in locate_stream(locate, cast(BufferedIOBase, sys.stdin.buffer), warn):
+        print(rows, end="", flush=True)

@@ -67,7 +67,9 @@ class Locator(Estimator):
         if len(suspects):
             survey = _usable(survey.drop(self.dropped_))
         survey = self._with_rooms_learnt(survey)
-        if survey.sensors is not None:
+        first = np.unique(survey.position_ids, return_index=True)[1]
+        self.points_ = survey.scans[[*filter(survey.has, ("x", "y", *LABELS))]].iloc[first]
+        if survey.sensors is not None or survey.varies("walk"):
             self.walks_ = walks.learn(survey)
         survey = CONDENSERS[self.condense](survey)
         self.aps_ = survey.aps
@@ -127,6 +129,15 @@ class Locator(Estimator):
     @cached_property
     def _ap_index(self) -> pd.Index:
         return pd.Index(self.aps_)
+
+    @property
+    def walk_map(self) -> walks.WalkMap:
+        """What the survey's walks taught, if it had any."""
+        return self._walk_map
+
+    @cached_property
+    def _walk_map(self) -> walks.WalkMap:
+        return walks.WalkMap(getattr(self, "walks_", None))
 
     def hears_known(self, survey: Survey) -> np.ndarray:
         """Which scans hear an AP that the model uses."""

@@ -30,7 +30,6 @@ class BeaconLocator(Locator):
             raise InputError("none of the APs with a known position is heard")
         self.aps_ = survey.aps
         self.sites_ = fit_access_points(survey).reset_index()
-        self.points_ = survey.scans.filter(["x", "y", *LABELS]).drop_duplicates(ignore_index=True)
 
     def _locate(self, survey: Survey) -> dict[str, Any]:
         dbm = survey.matrix(self.aps_)

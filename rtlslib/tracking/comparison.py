@@ -1,12 +1,13 @@
-"""What each clue adds, measured on walks that the model has not seen."""
+"""What each clue adds, measured on scans that the model has not seen."""
 
 from collections.abc import Mapping
 
 import pandas as pd
 
 from rtlslib.models.base import Locator
-from rtlslib.tracking.tracker import Tracker
-from rtlslib.validation import Folds
+from rtlslib.survey import Survey
+from rtlslib.tracking.tracker import MODES, Tracker
+from rtlslib.validation import Folds, evaluate_each
 
 VARIANTS = {
     "motion model": ("wifi",),
@@ -17,25 +18,26 @@ VARIANTS = {
 
 
 def held_out_tracks(
-    model: Locator, folds: Folds, variants: Mapping[str, tuple[str, ...]] = VARIANTS
+    model: Locator,
+    folds: Folds | Survey,
+    variants: Mapping[str, tuple[str, ...]] = VARIANTS,
+    test: Survey | None = None,
 ) -> dict[tuple[str, str], pd.DataFrame]:
-    """Out-of-fold estimates by variant and mode, to be scored against `folds.queries`.
+    """The tables of `validation.evaluate`, by the name of a set of clues and by mode.
 
-    Two baselines come first, both "live": the locator's own estimates, and those with the Wi-Fi
-    map that tracking learns from walks, but no motion. The model is fitted once a fold.
+    The locator's own estimates come first, as ("each scan alone", "live"). Next, where tracking
+    lends it the walks' signal map, come its estimates with that map but no motion.
     """
-    parts: dict[tuple[str, str], list] = {}
-    for train, held, rows in folds:
-        fitted = model.clone().fit(train)
-        tracker = Tracker(fitted)
-        strangers = held.assign(user=range(len(held)))  # each scan is a track of its own
-        tables = {
-            ("each scan alone", "live"): fitted.predict(held),
-            ("each scan alone, with the walks' map", "live"): tracker.update(strangers),
-        }
-        tracks = tracker.replay(held, variants.values(), smooth=True)
-        for name, modes in zip(variants, tracks, strict=True):
-            tables |= {(name, mode): table for mode, table in modes.items()}
-        for key, table in tables.items():
-            parts.setdefault(key, []).append((table, rows))
-    return {key: folds.gather(found) for key, found in parts.items()}
+
+    def tracks(fitted: Locator, scans: Survey) -> dict[tuple[str, str], pd.DataFrame]:
+        alone = fitted.predict(scans)
+        tables = {("each scan alone", "live"): alone}
+        if fitted.walk_map.signals and alone["radius"].isna().all():
+            strangers = scans.assign(user=range(len(scans)))
+            mapped = Tracker(fitted, "wifi").replay(strangers, alone, "live")
+            tables["each scan alone, with the walks' map", "live"] = mapped
+        for name, use in variants.items():
+            tables |= {(name, m): Tracker(fitted, use).replay(scans, alone, m) for m in MODES}
+        return tables
+
+    return evaluate_each(model, folds, tracks, test)

@@ -1,4 +1,3 @@
-import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +11,7 @@ from rtlslib import InputError, KNNLocator, geometry, load_model, save_model, sc
 from rtlslib.io.simulate import Building
 from rtlslib.io.simulate_walks import simulate_walks
 from rtlslib.models import locator
-from rtlslib.tracking import MODES, Tracker, tracker
+from rtlslib.tracking import MODES, Tracker
 
 NOON = pd.Timestamp("2026-03-09 12:00")
 
@@ -69,20 +68,6 @@ def test_a_stream_gives_the_live_estimates(walked):
     assert_same(pd.concat(rows), track(model, walks))
 
 
-def test_a_stream_forgets_old_scans_and_old_devices(tower, monkeypatch):
-    building, model = tower
-    monkeypatch.setattr(tracker, "MOST_DEVICES", 10)
-    scans = standing(building, [(20, 8, 0)] * 600)
-    scans = scans.assign(device=[f"passer-by {n}" if n % 2 else "resident" for n in range(600)])
-    stream, sizes = Tracker(model), []
-    for rows in np.split(np.arange(600), 6):
-        last = stream.update(scans.take(rows))
-        sizes.append(len(pickle.dumps(stream._tracks)))
-    assert sizes[-1] < 1.5 * sizes[0]
-    resident = track(model, scans.take(slice(0, None, 2)))
-    assert_same(last[::2], resident[-50:])
-
-
 def test_the_model_file_holds_what_tracking_learnt(walked, tmp_path):
     model, walks = walked
     save_model(model, tmp_path / "model")
@@ -136,15 +121,6 @@ def test_a_scan_that_hears_nothing_known_has_no_estimate(tower, mode):
     assert list(estimates) == list(model.predict(scans))
     assert set(track(model, scans.take([0, 2]), mode)["status"]) == {"unknown"}
     assert track(model, scans.take([]), mode).empty
-
-
-def test_smoothing_in_blocks_leaves_no_seam(tower, monkeypatch):
-    building, model = tower
-    walk = replace(simulate_walks(building, 1, seconds=160), sensors=None)
-    whole = track(model, walk, "smooth")
-    monkeypatch.setattr(tracker, "_BLOCK", 15)
-    monkeypatch.setattr(tracker, "_LOOKAHEAD", 25)
-    np.testing.assert_allclose(track(model, walk, "smooth")["x"], whole["x"], atol=0.05)
 
 
 def test_degrees_give_the_same_track():

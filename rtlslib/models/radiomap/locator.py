@@ -101,14 +101,6 @@ class RadioMapLocator(Locator):
         """For each AP, the standard deviation of one reading about the map, in dB."""
         return pd.Series(np.sqrt(self.map_["variance"]), self.aps_, float, "noise")
 
-    def evidence(self, survey: Survey) -> tuple[dict[str, Any], sparse.csr_array]:
-        """For a tracker: a prepared survey's estimates and likelihoods, from one matching.
-
-        The likelihoods are `probability` less its prior, which must not count anew at each scan.
-        """
-        batches = list(self._match(survey))
-        return self._conclude(survey, batches), self._chances(map(Matches.without_prior, batches))
-
     def _chances(self, batches: Iterable[Matches]) -> sparse.csr_array:
         rows = []
         for matches in batches:
@@ -180,7 +172,10 @@ class RadioMapLocator(Locator):
         return tuning.tune(matches, np.concatenate(truth) * real, wider, layout, sharpen)
 
     def _locate(self, survey: Survey) -> dict[str, Any]:
-        return self._conclude(survey, self._match(survey))
+        found = self._conclude(survey, self._match(survey))
+        if field := self.walk_map.signals:
+            return dict(field.refine(survey, pd.DataFrame(found)).items())
+        return found
 
     def _conclude(self, survey: Survey, batches: Iterable[Matches]) -> dict[str, Any]:
         table = pd.concat(map(self._summarise, batches), ignore_index=True)

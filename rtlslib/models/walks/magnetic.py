@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rtlslib.models.walks.plane import Box, Grid, Level, points_of, rows_by_level
+from rtlslib import geometry
 
 PARTS = ["horizontal", "vertical"]
-_BLUR = 0.9  # metres; surveyed positions are no better
-_PRIOR = 1.0  # samples that say "the usual field", added everywhere
+_BANDWIDTH = 0.9  # metres; surveyed positions are no better
+_NEIGHBOURS = 8  # surveyed steps that say what is felt at a spot
 _WEIGHT = 0.3  # of one step's evidence: the next step feels much the same field
 _OUTLIERS = 0.1  # the share of steps that feel a passing disturbance
 _LEAST_PAIRS = 30  # fewer steps on another walk's path say nothing of how well the field repeats
 
 
-def learn(samples: pd.DataFrame) -> dict[str, Any] | None:
+def learn(samples: pd.DataFrame, metre: float) -> dict[str, Any] | None:
     """The samples as standard scores, and how far one walk's field predicts another's."""
     samples = samples.dropna(subset=PARTS).reset_index(drop=True)
     if len(samples) < 2:
@@ -23,19 +23,16 @@ def learn(samples: pd.DataFrame) -> dict[str, Any] | None:
     values = samples[PARTS].to_numpy()
     usual, spread = np.median(values, axis=0), np.maximum(values.std(axis=0), 0.1)
     samples[PARTS] = np.clip((values - usual) / spread, -4, 4)
-    table = samples.drop(columns="visit")
-    return {"samples": table, "usual": usual, "spread": spread, "trust": _trust(samples)}
+    table, trust = samples.drop(columns="visit"), _correlation(samples, metre)
+    return {"samples": table, "usual": usual, "spread": spread, "trust": trust}
 
 
-def _trust(samples: pd.DataFrame) -> np.ndarray:
-    """The correlation of each part between separate visits to a spot; zero without structure."""
+def _correlation(samples: pd.DataFrame, metre: float) -> np.ndarray:
+    """Of each part between separate visits to a spot; zero for a field without structure."""
     from scipy.spatial import KDTree
 
-    pairs = []
-    for rows in rows_by_level(samples).values():
-        tree = KDTree(samples[["x", "y"]].to_numpy()[rows])
-        pairs.append(rows[tree.query_pairs(_BLUR, output_type="ndarray")])
-    one, other = np.concatenate(pairs).T
+    tree = KDTree(geometry.stacked(samples))
+    one, other = tree.query_pairs(_BANDWIDTH * metre, output_type="ndarray").T
     visit, values = samples["visit"].to_numpy(), samples[PARTS].to_numpy()
     apart = visit[one] != visit[other]
     one, other = values[one[apart]], values[other[apart]]
@@ -45,47 +42,32 @@ def _trust(samples: pd.DataFrame) -> np.ndarray:
 
 
 class MagneticMap:
-    def __init__(
-        self, samples: pd.DataFrame, usual: np.ndarray, spread: np.ndarray, trust: np.ndarray
-    ) -> None:
-        self.samples, self.usual, self.spread, self.trust = samples, usual, spread, trust
-        self.rows = rows_by_level(samples)
-        self._rasters: dict[Level, tuple[Grid, np.ndarray]] = {}
+    """The map, from what `learn` found and the length of a metre in the survey's unit."""
+
+    def __init__(self, learnt: dict[str, Any], metre: float) -> None:
+        from scipy.spatial import KDTree
+
+        self.samples, self.trust = learnt["samples"], learnt["trust"]
+        self.usual, self.spread = learnt["usual"], learnt["spread"]
+        self.bandwidth, self.tree = _BANDWIDTH * metre, KDTree(geometry.stacked(self.samples))
+        self.scores = np.vstack([self.samples[PARTS], [0, 0]])  # the last is for "no neighbour"
 
     def likelihood(
-        self, level: Level, grid: Grid, offsets: np.ndarray, fields: np.ndarray
-    ) -> np.ndarray | float:
-        """How much likelier each cell makes the fields, which were felt at `offsets` from it."""
-        if level not in self.rows:
-            return 1.0
-        if level not in self._rasters:
-            self._rasters[level] = self._raster(self.samples.iloc[self.rows[level]])
-        mapped, raster = self._rasters[level]
-        ratio: np.ndarray | float = 1.0
-        scores = np.clip((fields - self.usual) / self.spread, -4, 4)
-        for offset, felt in zip(offsets, scores, strict=True):
-            if np.isfinite(felt).all():
-                expected, variance = mapped.sample(raster, grid.shifted(offset))
-                misfit = ((felt[:, None, None] - expected) ** 2 / variance + np.log(variance)).sum(
-                    0
-                )
-                ratio = ratio * (_OUTLIERS + (1 - _OUTLIERS) * np.exp((felt @ felt - misfit) / 2))
-        return ratio**_WEIGHT
+        self, level: float, offsets: np.ndarray, fields: np.ndarray, points: np.ndarray
+    ) -> np.ndarray:
+        """How much likelier each point makes the `fields`, which were felt at `offsets` from it.
 
-    def _raster(self, samples: pd.DataFrame) -> tuple[Grid, np.ndarray]:
-        """The expected score of each part and its variance: 0 and 1 where nobody has walked."""
-        from scipy.ndimage import gaussian_filter
-
-        grid = Box.around(points_of(samples), 6 * _BLUR).grid(0.5, 1000)
-        edges = [np.r_[axis, np.inf] - grid.spacing / 2 for axis in (grid.xs, grid.ys)]
-        width = _BLUR / grid.spacing
-
-        def nearby(values: pd.Series | None) -> np.ndarray:
-            binned = np.histogram2d(samples["x"], samples["y"], edges, weights=values)[0]
-            return gaussian_filter(binned, width) * max(2 * np.pi * width**2, 1)
-
-        count, trust = nearby(None), self.trust[:, None, None]
+        Points and offsets are x + iy, on the floor that is at `level` in `stacked(samples)`.
+        """
+        points = points[:, None] + offsets
+        sites = np.dstack([points.real, points.imag, np.full(points.shape, level)])
+        distances, rows = self.tree.query(sites, _NEIGHBOURS, 0, 2, 3 * self.bandwidth)
+        weights = np.exp(-((distances[..., None] / self.bandwidth) ** 2) / 2)
+        count = weights.sum(axis=2)
         # Neighbouring samples share their errors, so many of them are worth little more than one.
-        share = np.sqrt(trust) / (count + _PRIOR)
-        expected = share * [nearby(samples[part]) for part in PARTS]
-        return grid, np.array([expected, 1 - trust * share * count], np.float32)
+        share = np.sqrt(self.trust) / (count + 1)
+        expected = share * (weights * self.scores[rows]).sum(axis=2)
+        variance = 1 - self.trust * share * count
+        felt = np.clip((fields - self.usual) / self.spread, -4, 4)
+        gain = (felt**2 - (felt - expected) ** 2 / variance - np.log(variance)).sum(axis=2) / 2
+        return np.nanprod(_OUTLIERS + (1 - _OUTLIERS) * np.exp(gain), axis=1) ** _WEIGHT

@@ -1,30 +1,32 @@
-"""A smooth Wi-Fi map that reaches into the gaps between walks.
+"""A smooth signal map that reaches into the gaps between walks.
 
 A locator answers with places near its survey, but walks leave most of a floor unvisited. Here a
 Gaussian process carries each AP's trend out into the gaps, and a scan is matched to it by
 cosine, which depends little on the phone's gain.
 """
 
-from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import linalg, sparse
+from scipy import sparse
 
-from rtlslib import signals
-from rtlslib.models.walks.plane import LEVEL, Box, Grid, Level, points_of, rows_by_level
+from rtlslib import geometry, signals
 from rtlslib.survey import Survey
 
-_RANGE = 18.0  # metres over which signals keep their trend
-_NOISE = 0.03  # of one scan, as a share of the field's variance
-_REACH = 45.0  # metres that the map extends beyond the walks
-_SPACING = 3.0  # metres between the cells at which the map is worked out
-_MOST_KNOTS = 800  # on a level; the work grows with their square
-_MOST_LEVELS = 3  # that a scan is compared with
-_SHARPNESS = 5.0  # the likelihood falls with this power of one less the cosine
+_NOISE = 0.06  # of one scan, as a share of the field's variance
+_REACH = 2.5  # length scales by which the map extends beyond the walks
+_CELLS = 6  # to a length scale
+_MOST_KNOTS = 800  # on a floor; the work grows with their square
+_MOST_CELLS = 120  # along a floor's longer side
+_CANDIDATES = 300  # cells that have a say in an estimate
+_SHARPNESS = 16  # the likelihood falls with this power of one less the cosine
+_FLATTENED = 10  # and with this one for the radius, as large errors come from the runners-up
+_RADIUS = 1.85  # times the candidates' mean distance from the estimate
+_TRUST = 5  # the locator's weight is this power of a scan's best cosine with a surveyed one
 _WEAKEST = -97.0  # dBm
+_BATCH = 256
 
 
 def fingerprints(survey: Survey, aps: pd.Index) -> sparse.csr_array:
@@ -36,16 +38,17 @@ def fingerprints(survey: Survey, aps: pd.Index) -> sparse.csr_array:
 
 
 def learn(survey: Survey) -> dict[str, Any]:
-    """The mean fingerprint in each small square that was walked through."""
-    points, knot = points_of(survey.scans), np.zeros(len(survey), int)
-    for number, rows in enumerate(rows_by_level(survey.scans).values()):
-        side = 1.5
+    """The knots: the mean position and fingerprint in each small square that was walked through."""
+    points, knot = survey.xy @ [1, 1j], np.zeros(len(survey), int)
+    level = geometry.stacked(survey.scans)[:, 2]
+    for number, rows in enumerate(survey.scans.groupby(level).indices.values()):
+        side = survey.spacing
         while (square := pd.factorize(np.round(points[rows] / side))[0]).max() >= _MOST_KNOTS:
             side *= 1.2
         knot[rows] = number * _MOST_KNOTS + square
     _, first, knot, count = np.unique(knot, True, True, True)
     mean = signals.averaging(knot)
-    knots = survey.scans.filter(LEVEL).iloc[first].reset_index(drop=True)
+    knots = survey.scans.filter(["building", "floor"]).iloc[first].reset_index(drop=True)
     return {
         "aps": survey.aps,
         "knots": knots.assign(x=mean @ points.real, y=mean @ points.imag, count=count),
@@ -53,66 +56,88 @@ def learn(survey: Survey) -> dict[str, Any]:
     }
 
 
-class Match(NamedTuple):
-    rasters: dict[Level, tuple[Grid, np.ndarray]]  # a scan's log-likelihood on its likely levels
-    familiarity: float  # its cosine with the surveyed fingerprint that is most like it
-
-
 class SignalField:
+    """The map, from what `learn` found."""
+
     def __init__(self, aps: list[str], knots: pd.DataFrame, prints: sparse.csr_array) -> None:
-        self.aps, self.prints = pd.Index(aps), prints
-        self.rows = rows_by_level(knots)
-        self.floors = {
-            level: _Floor(knots.iloc[rows], prints[rows]) for level, rows in self.rows.items()
-        }
+        self.aps, self.knots = pd.Index(aps), knots
+        floors = knots.groupby(geometry.stacked(knots)[:, 2]).indices
+        self.floors = {z: _Floor(knots.iloc[rows], prints[rows]) for z, rows in floors.items()}
 
-    def matches(self, survey: Survey) -> Iterator[Match | None]:
-        """One for each scan; None for a scan too faint to have a fingerprint."""
-        heard = fingerprints(survey, self.aps).astype(np.float32)
-        for scan in range(len(survey)):
-            likeness = self.prints @ heard[[scan]].toarray()[0]
-            yield self._match(likeness) if likeness.any() else None
+    def refine(self, survey: Survey, found: pd.DataFrame) -> pd.DataFrame:
+        """A locator's estimates, moved towards this map's on the same floor, with its radius.
 
-    def _match(self, likeness: np.ndarray) -> Match:
-        best = {level: likeness[rows].max() for level, rows in self.rows.items()}
-        levels = sorted(best, key=best.__getitem__, reverse=True)[:_MOST_LEVELS]
-        floors = {level: (self.floors[level], likeness[self.rows[level]]) for level in levels}
-        rasters = {
-            level: (floor.grid, floor.match(like)) for level, (floor, like) in floors.items()
-        }
-        return Match(rasters, float(likeness.max()))
+        The less a scan resembles any surveyed one, the farther it is moved.
+        """
+        sites = geometry.stacked(found, self.knots)
+        points = sites[:, :2] @ [1, 1j]
+        radius = found.reindex(columns=["radius"]).to_numpy(float, copy=True)[:, 0]
+        heard = fingerprints(survey, self.aps)
+        usable = np.isfinite(points) & (heard.sum(axis=1) > 0)
+        for z, floor in self.floors.items():
+            here = np.flatnonzero(usable & (sites[:, 2] == z))
+            for start in range(0, len(here) if floor.length_scale else 0, _BATCH):
+                rows = here[start : start + _BATCH]
+                points[rows], radius[rows] = floor.refine(heard[rows], points[rows])
+        return found.assign(x=points.real, y=points.imag, radius=radius)
 
 
 class _Floor:
     def __init__(self, knots: pd.DataFrame, prints: sparse.csr_array) -> None:
-        self.knots, self.count, self.prints = points_of(knots), knots["count"].to_numpy(), prints
-        self.grid = Box.around(self.knots, _REACH).grid(_SPACING, 120)
+        self.knots, self.prints = knots[["x", "y"]].to_numpy() @ [1, 1j], prints
+        self.count = knots["count"].to_numpy()
 
-    def match(self, likeness: np.ndarray) -> np.ndarray:
-        near, weights = self._weights
-        cosine = np.zeros(near.shape)
-        cosine[near] = np.clip(weights @ likeness, 0, 1)
-        return -_SHARPNESS * np.log((1.01 - cosine) / 1.01)
+    def refine(self, heard: sparse.csr_array, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        cells, weights = self._interpolation
+        similarity = (heard @ self.prints.T).toarray()
+        misfit = 1.01 - (similarity @ weights.T).clip(0, 1)
+        best = np.argpartition(misfit, min(_CANDIDATES, len(cells)) - 1)[:, :_CANDIDATES]
+        cells, fit = cells[best], misfit.min(1, keepdims=True) / np.take_along_axis(misfit, best, 1)
+        step = self.length_scale / _CELLS
+        centre = geometry.geometric_median(cells, fit**_SHARPNESS, step, steps=4)
+        distances = np.abs(cells - centre[:, None]).clip(step / 2)
+        radius = _RADIUS * np.average(distances, axis=1, weights=fit**_FLATTENED)
+        return centre + similarity.max(axis=1) ** _TRUST * (points - centre), radius
 
     @cached_property
-    def _weights(self) -> tuple[np.ndarray, np.ndarray]:
-        """The cells within reach, and how the knots' fingerprints add up to a unit one in each."""
-        from scipy.spatial import KDTree
+    def _similarity(self) -> np.ndarray:
+        return (self.prints @ self.prints.T).toarray()
 
-        cells, knots = self.grid.points, self.knots
-        tree = KDTree(np.c_[knots.real, knots.imag])
-        near = tree.query(np.dstack([cells.real, cells.imag]))[0] <= _REACH
+    @cached_property
+    def length_scale(self) -> float:
+        """How far apart knots lie when half of their similarity has gone; 0 for too few."""
+        pairs = np.triu_indices(len(self.knots), 1)
+        distances = np.abs(self.knots[:, None] - self.knots)[pairs]
+        if len(self.knots) < 10:
+            return 0.0
+        order = np.argsort(distances)
+        bins = np.array_split(self._similarity[pairs][order], 2 * len(self.knots) // 5)
+        curve = np.array([values.mean() for values in bins])
+        half = np.argmax(curve <= (curve[0] + curve.min()) / 2)
+        return float(distances[order[sum(map(len, bins[:half]))]]) if half else 0.0
+
+    @cached_property
+    def _interpolation(self) -> tuple[np.ndarray, np.ndarray]:
+        """The cells within reach, and how the knots' fingerprints add up to a unit one in each."""
+        origin, scale = self.knots.mean(), self.length_scale
+        knots = (self.knots - origin) / scale
+        step = max(1 / _CELLS, max(np.ptp(knots.real), np.ptp(knots.imag)) / _MOST_CELLS)
+        xs, ys = (
+            np.arange(axis.min() - _REACH, axis.max() + _REACH, step)
+            for axis in (knots.real, knots.imag)
+        )
+        cells = (xs[:, None] + 1j * ys).ravel()
+        distances = np.abs(cells.astype(np.complex64)[:, None] - knots.astype(np.complex64))
+        near = distances.min(axis=1) <= _REACH
         among = _matern(np.abs(knots[:, None] - knots)) + np.diag(_NOISE / np.sqrt(self.count))
-        offsets = (cells[near] - knots[0]).astype("F")[:, None] - (knots - knots[0]).astype("F")
-        towards = _matern(np.abs(offsets))
-        weights = towards @ linalg.inv(among).astype(np.float32)
-        prints = self.prints.toarray()
-        length = np.einsum("ck,ck->c", weights @ (prints @ prints.T), weights)
+        towards = _matern(distances[near])
+        weights = towards @ np.linalg.inv(among).astype(np.float32)
         # Without the map's own uncertainty, a scan would match the edge of the survey for ever.
-        doubt = 1 + _NOISE - np.einsum("ck,ck->c", weights, towards)
-        return near, weights / np.sqrt(length + 0.3 * np.maximum(doubt, _NOISE))[:, None]
+        variance = np.maximum(1 + _NOISE - np.vecdot(weights, towards), _NOISE)
+        length = np.sqrt(np.vecdot(weights @ self._similarity, weights) + 0.4 * variance)
+        return origin + scale * cells[near], (weights / length[:, None]).astype(float)
 
 
 def _matern(distance: np.ndarray) -> np.ndarray:
-    scaled = np.minimum(distance / _RANGE, 25)
-    return (1 + scaled + scaled * scaled / 3) * np.exp(-scaled)
+    distance = np.minimum(distance, 25)
+    return (1 + distance + distance * distance / 3) * np.exp(-distance)

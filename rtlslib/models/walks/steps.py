@@ -19,6 +19,8 @@ class Stretch(NamedTuple):
 
 @dataclass(frozen=True)
 class Steps:
+    """A walk's steps: when each ended, in seconds, and its entries in a `Stretch`."""
+
     times: np.ndarray
     strides: np.ndarray
     fields: np.ndarray
@@ -49,16 +51,26 @@ class Steps:
         heading_known = np.isfinite(_recent(turned, turned, times, _SILENCE))
         return cls(ends, strides, np.column_stack(fields), times[heading_known])
 
+    @property
+    def since(self) -> float:
+        """When the sensors came on."""
+        return self.sampled[0] if len(self.sampled) else np.inf
+
     def between(self, start: float, end: float) -> Stretch | None:
-        """The steps after `start` and up to `end`; None if the sensors were off for a while."""
-        sampled = self.sampled[slice(*np.searchsorted(self.sampled, [start, end], "right"))]
-        if not len(sampled) or np.diff(sampled, prepend=start, append=end).max() > _SILENCE:
+        """The steps from `start` to `end`, or back; None if the sensors were off for a while."""
+        span = sorted([start, end])
+        sampled = self.sampled[slice(*np.searchsorted(self.sampled, span, "right"))]
+        if not len(sampled) or np.diff(np.r_[span[0], sampled, span[1]]).max() > _SILENCE:
             return None
-        taken = slice(*np.searchsorted(self.times, [start, end], "right"))
-        return Stretch(self.strides[taken], self.fields[taken])
+        taken = np.arange(*np.searchsorted(self.times, span, "right"))
+        if start < end:
+            return Stretch(self.strides[taken], self.fields[taken])
+        # Undoing a step leads to where the one before it ended.
+        return Stretch(-self.strides[taken[::-1]], self.fields[np.maximum(taken[::-1] - 1, 0)])
 
 
 def seconds(times: pd.Series) -> np.ndarray:
+    """Times as seconds since 1970."""
     return times.to_numpy("datetime64[ms]").astype(np.int64) / 1000
 
 
