@@ -143,7 +143,7 @@ def test_degrees_give_the_same_track():
 @pytest.mark.parametrize("coordinates", [True, False])
 def test_rooms_are_tracked(method, coordinates):
     def with_rooms(survey):
-        scans = survey.scans.assign(room="room " + (survey.scans["x"] // 8).astype(str))
+        scans = survey.scans.assign(room="room " + (survey.scans["x"] // 8).map("{:.0f}".format))
         return replace(survey, scans=scans if coordinates else scans[["time", "room"]])
 
     def hits(building):
