@@ -30,6 +30,7 @@ MATRIX_NAME = re.compile(
 
 
 def check_size(size: int, name: object) -> None:
+    """Refuse an input of more than MAX_BYTES."""
     if size > MAX_BYTES:
         raise InputError(f"{name}: holds more than the limit of {MAX_BYTES / 2**30:g} GiB")
 
@@ -64,6 +65,7 @@ def may_be_survey(path: PurePath) -> bool:
 
 
 def sha256(path: Path) -> str:
+    """The checksum of a file's contents, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -10,7 +10,7 @@ import psutil
 
 STUDY = 'train: office.csv\nchapters: chapters\nconfigurations:\n  a: {drop: ["0a"]}\n'
 EVERYTHING = {"01", "04 a", "08"}
-_MODELING = ("configuration", "method", "keep", "drop", "settings", "rivals")
+_MODELING = ("configuration", "method", "keep", "drop", "settings", "rivals", "out")
 _CHAPTERS = {
     "01_first": ({}, ["study"]),
     "04_each": ({"each": "configuration"}, ["study", *_MODELING]),

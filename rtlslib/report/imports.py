@@ -10,8 +10,10 @@ import sys
 import sysconfig
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from importlib.machinery import PathFinder
+from importlib.util import cache_from_source
 from pathlib import Path
 
 from rtlslib.files import PACKAGE, sha256
@@ -51,9 +53,12 @@ def dated(stamps: dict[str, str]) -> dict[str, str]:
 def unchanged(stamps: dict[str, str]) -> bool:
     """Whether every module is still as it was."""
     files = own_files(stamps)
-    return all(path.is_file() and sha256(path) == stamps[str(path)] for path in files) and all(
-        _installed_at(name) == stamps[name] for name in stamps.keys() - set(map(str, files))
-    )
+    edited = [path for path in files if not (path.is_file() and sha256(path) == stamps[str(path)])]
+    for path in edited:  # Python trusts its bytecode for as long as the size and date agree
+        with suppress(OSError):
+            Path(cache_from_source(path)).unlink()
+    packages = stamps.keys() - set(map(str, files))
+    return not edited and all(_installed_at(name) == stamps[name] for name in packages)
 
 
 def own_files(stamps: Iterable[str]) -> list[Path]:

@@ -67,9 +67,11 @@ def test_a_change_in_a_module_that_a_module_imports_reruns_the_notebook(rtls, pr
     assert project.run(rtls) == {"01"}
     (folder / "unused.py").write_text("VALUE = 0")
     assert project.run(rtls) == set()
-    (folder / "inner.py").write_text("VALUE = 22")
+    before = (folder / "inner.py").stat()
+    (folder / "inner.py").write_text("VALUE = 2")
+    os.utime(folder / "inner.py", ns=(before.st_atime_ns, before.st_mtime_ns))
     assert project.run(rtls) == {"01"}
-    assert project.printed("01_first.ipynb") == "22"
+    assert project.printed("01_first.ipynb") == "2"
 
 
 def test_a_users_method_reruns_when_edited_and_where_it_was_published(rtls, project, monkeypatch):
