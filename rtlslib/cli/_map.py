@@ -16,7 +16,6 @@ from rtlslib.report.written import PAGE, is_signed, signed
 from rtlslib.survey import Survey
 
 _OWNER = ["device", "user", "walk"]  # scans that agree in these are one track
-_PLACES = ("cells_", "places_", "points_")  # where each method keeps the surveyed positions
 
 
 def map_writer(args: Namespace, model: Locator) -> Callable[[pd.DataFrame, Survey], None]:
@@ -24,7 +23,7 @@ def map_writer(args: Namespace, model: Locator) -> Callable[[pd.DataFrame, Surve
     if args.scans == "-":
         raise InputError("--map needs a file of scans, since a stream has no end")
     require_ours(args.map, is_signed, "a map")
-    places = next(getattr(model, name) for name in _PLACES if hasattr(model, name))
+    places = model.points_
     if "x" not in places or places["x"].isna().all():
         raise InputError(f"{args.model}: knows only rooms, and a map needs coordinates")
     places = geometry.to_degrees(places, model.centre_) if model.degrees_ else places

@@ -93,3 +93,10 @@ def test_what_cannot_be_mapped_is_refused(rtls, mapped, tmp_path):
     SURVEY.drop(columns=["x", "y"]).assign(room=[*"ABC"]).to_csv("rooms.csv", index=False)
     assert rtls("fit", "rooms.csv", "-o", "model.rtls").status == 0
     assert "knows only rooms" in rtls(*locate).err
+
+
+def test_a_survey_in_degrees_is_drawn_to_scale(mapped):
+    east, north = 1e-4 * SURVEY["x"], 1e-4 * SURVEY["y"]
+    page, _ = mapped(SURVEY.filter(like="ap").assign(longitude=10 + east, latitude=60 + north))
+    width, height = np.ptp(numbers(page, "circle", "cx", "cy"), axis=0)
+    assert width / height == pytest.approx(7 / 13 / 2, rel=0.01)  # a degree east is half as long
