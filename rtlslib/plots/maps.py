@@ -193,18 +193,19 @@ def heat_maps(
 
     `sites` marks the APs that the tables' `ap` column names.
     """
-    floors = {}
+    floors, peaks, everywhere = {}, [], pd.concat(means.values())
     for title, table in means.items():
-        floor = geometry.floor_names(table)
-        peak = floor.iloc[table["dbm"].argmax()]
-        floors[f"{title}, {peak}" if peak else title] = table[floor == peak].dropna(subset="x")
+        floor = geometry.floor_names(table, everywhere)
+        peaks.append(floor.iloc[table["dbm"].argmax()])
+        floors[title] = table[floor == peaks[-1]].dropna(subset="x")
     areas = [table[["x", "y"]].to_numpy() for table in floors.values()]
     together = np.vstack(areas)
     if np.ptp(together, axis=0).max() < 1.5 * max(np.ptp(area, axis=0).max() for area in areas):
         areas = [together] * len(areas)
     figure, axes = theme.map_panels(list(floors), areas, unit, height=1.5 + 0.35 * len(areas))
     norm = Normalize(*pd.concat(floors.values())["dbm"].quantile([0.01, 1]))
-    for ax, table in zip(axes, floors.values(), strict=True):
+    for ax, table, peak in zip(axes, floors.values(), peaks, strict=True):
+        ax.text(0.03, 0.97, theme.clipped(peak), size=7, va="top", transform=ax.transAxes)
         _underlay(ax, plans, table.iloc[0])
         surface, extent = signal_surface(table)
         style: dict[str, Any] = {"extent": extent, "origin": "lower", "alpha": 0.8 if plans else 1}

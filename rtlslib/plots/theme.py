@@ -45,7 +45,8 @@ STYLE: dict[Any, Any] = {
     "ytick.labelsize": 8,
     "text.parse_math": False,  # a room called $x$ is no formula
 }
-_P, _T = ParamSpec("_P"), TypeVar("_T")
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
 
 
 def styled(function: Callable[_P, _T]) -> Callable[_P, _T]:
@@ -73,6 +74,7 @@ class Figure(matplotlib.figure.Figure):
 
     @styled
     def draw(self, renderer: Any) -> None:
+        """Draw under the theme, since ticks are made only now."""
         super().draw(renderer)
 
     def _repr_png_(self) -> bytes:

@@ -86,3 +86,9 @@ def thin_spots(places: pd.DataFrame) -> pd.Series:
         signs["far from other points"] = gap > max(3 * gap.median(), 3)
     table = pd.DataFrame(signs)
     return table[table.any(axis=1)].idxmax(axis=1).astype("str")
+
+
+def by_name(rows: pd.DataFrame, survey: Survey) -> pd.DataFrame:
+    """These rows of a survey, indexed by `place`: their labels and coordinates in words."""
+    names = pd.Index(geometry.place_names(rows, survey.scans), name="place")
+    return rows.drop(columns=["x", "y", *LABELS], errors="ignore").set_axis(names)

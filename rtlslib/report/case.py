@@ -92,13 +92,6 @@ class Case:
         return self.test and validation.as_queries(self.test, self.train, self.features["averaged"])
 
     @cached_property
-    def single_scans(self) -> Survey:
-        """A sample of the labelled test scans, never averaged."""
-        assert self.test is not None
-        rows = np.random.default_rng(0).permutation(np.flatnonzero(self.test.position_ids >= 0))
-        return self.test.take(np.sort(rows[:MOST_QUERIES]))
-
-    @cached_property
     def folds(self) -> Folds:
         """The folds on which every model of the study is cross-validated."""
         if file := self.study.fold_file:
@@ -146,14 +139,6 @@ class Case:
         return replace(survey, readings=survey.readings.assign(ap=names), access_points=sites)
 
     @cached_property
-    def spots(self) -> list[int]:
-        """Two positions to look at closely: the study's own, or those with the most readings."""
-        train = self.train
-        heard = np.bincount(train.position_ids, train.keep(self.featured).heard)
-        nearest = (np.nanargmin(np.hypot(*(train.xy - xy).T)) for xy in self.study.explore.points)
-        return [*train.position_ids[list(nearest)], *np.argsort(-heard, kind="stable")][:2]
-
-    @cached_property
     def configurations(self) -> dict[str, Configuration]:
         """The study's own, or else all APs, the selected ones, and one MAC for each router."""
         found = dict(self.study.configurations)
@@ -190,7 +175,9 @@ class Case:
         """What the readers left out or assumed, and what is known of a public survey."""
         sets = {"Training set": self.raw_train, "Test set": self.queries}
         dataset = datasets.DATASETS.get(self.study.dataset or "")
+        degrees = "Longitude and latitude became metres east and north of the survey's centre."
         return [
+            *[degrees] * self.raw_train.degrees,
             *([dataset.note] if dataset and dataset.note else []),
             *(
                 f"{name}: {note}"

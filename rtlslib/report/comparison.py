@@ -116,12 +116,6 @@ def scores(trials: Sequence[Trial]) -> pd.DataFrame:
     return rows.filter(shown).rename(columns=headers).rename_axis("model")
 
 
-def ranking(trials: Sequence[Trial]) -> pd.DataFrame:
-    """The `Estimate` of each trial's loss, and its method, best first."""
-    rows = {t.name: vars(Estimate.loss(t.errors)) | {"method": t.method} for t in trials}
-    return pd.DataFrame.from_dict(rows, orient="index").sort_values("mean", kind="stable")
-
-
 def leaders(trials: Sequence[Trial]) -> list[Trial]:
     """The trial of each method that does best in cross-validation."""
     methods = dict.fromkeys(trial.method for trial in trials)
@@ -228,8 +222,3 @@ def by_place(errors: pd.DataFrame) -> pd.DataFrame:
     return places.first().assign(
         loss=places["loss"].mean(), largest=places["loss"].max(), queries=places.size()
     )
-
-
-def sse_name(errors: pd.DataFrame) -> str:
-    """What a sum of squared losses over this table is called on an axis."""
-    return f"SSE ({errors.attrs['unit']}²)" if "error" in errors else "Wrong answers"

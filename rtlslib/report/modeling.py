@@ -5,22 +5,21 @@ import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import numpy as np
 import pandas as pd
 import yaml
 
 from rtlslib import macs, metrics, validation
 from rtlslib.errors import InputError, require
 from rtlslib.models import METHODS, locator
+from rtlslib.models.base import Locator
 from rtlslib.report import sections, trials, variants
-from rtlslib.report.case import EVERY_AP, Case, open_case
+from rtlslib.report.case import EVERY_AP, MOST_QUERIES, Case, open_case
 from rtlslib.report.study import Configuration
 from rtlslib.report.trials import Trial
 from rtlslib.report.variants import Variant
-
-if TYPE_CHECKING:
-    from rtlslib.models.base import Locator
 
 _SINGLE = ("mean_error", "p90_error", "within_target", "room_hit")  # scores of single scans
 _TUNED = {"knn": "k", "radiomap": "settings"}  # unless they are given
@@ -47,7 +46,7 @@ def choose(
         require("configuration", name, case.configurations)
         chosen = case.configurations[name]
     else:
-        keep, drop = _suffixes(keep), _suffixes(drop)
+        keep, drop = _names(keep), _names(drop)
         words = [f"only {' '.join(keep)}"] * bool(keep) + [f"without {' '.join(drop)}"] * bool(drop)
         own = case.configurations.get(name or "", Configuration())
         chosen = own.model_copy(update={"keep": keep or own.keep, "drop": [*own.drop, *drop]})
@@ -67,24 +66,22 @@ def choose(
     return study.variants({name: chosen})[0]
 
 
-def _suffixes(given: Any) -> list[str]:
-    parts = (
-        given if isinstance(given, list | tuple) else str("" if given is None else given).split(",")
-    )
-    return [name for part in parts if (name := str(part).strip())]
+def _names(given: Any) -> list[str]:
+    parts = given if isinstance(given, list | tuple) else str(given).split(",")
+    return [] if given is None else [name for part in parts if (name := str(part).strip())]
 
 
 def rivals(
     case: Case, variant: Variant, methods: list[str] | str, radio_map: str = ""
 ) -> Iterator[Variant]:
     """Other methods on a variant's APs, and the radio map with the settings in a JSON file."""
-    wanted: list[tuple[str, dict[str, Any]]] = [(method, {}) for method in _suffixes(methods)]
+    wanted: list[tuple[str, dict[str, Any]]] = [(method, {}) for method in _names(methods)]
     if radio_map:
         wanted.append(("radiomap", {"settings": json.loads(Path(radio_map).read_bytes())}))
     listed = variant.configuration in case.configurations
-    aps = (None, None) if listed else (variant.keep, variant.drop)
+    keep, drop = (None, None) if listed else (variant.keep, variant.drop)
     for method, settings in wanted:
-        yield replace(choose(case, variant.configuration, method, *aps, settings), swept={})
+        yield replace(choose(case, variant.configuration, method, keep, drop, settings), swept={})
 
 
 def label(variant: Variant) -> str:
@@ -95,20 +92,6 @@ def label(variant: Variant) -> str:
 
 def _changes(variant: Variant) -> list[str]:
     return [f"{name}={value}" for name, value in variant.swept.items()]
-
-
-def settings(case: Case, variant: Variant) -> pd.DataFrame:
-    """One row: how many APs a run starts from, and the settings that it gives its model."""
-    aps = len(case.aps) - len(left_out(case, variant))
-    given = {name: str(value) for name, value in variant.settings.items()}
-    return pd.DataFrame([{"configuration": label(variant), "APs offered": aps} | given])
-
-
-def group_name(folds: validation.Folds) -> str:
-    """What the folds keep together, in words."""
-    if folds.group_by == "position" and not folds.survey.has("x"):
-        return "stretch of a room's scans"
-    return {"time": "stretch of time"}.get(folds.group_by, folds.group_by)
 
 
 def left_out(case: Case, variant: Variant) -> tuple[str, ...]:
@@ -124,7 +107,7 @@ def best_k(curve: pd.Series, k: int | None = None) -> int:
     return int(curve.round(9).idxmin()) if k is None else k
 
 
-def tuned(fitted: "Locator") -> "Locator":
+def tuned(fitted: Locator) -> Locator:
     """An unfitted copy that keeps the settings which a radio map found, so it tunes only once."""
     settings = getattr(fitted, "settings_", None)
     return fitted.clone(settings=settings) if "settings" in fitted.get_params() else fitted.clone()
@@ -161,20 +144,16 @@ def tried(study: Case | str | Path, runs: Iterable[str | Path] = ()) -> list[Tri
 def trial(
     case: Case,
     variant: Variant,
-    fitted: "Locator",
+    fitted: Locator,
     held_out: pd.DataFrame,
     test: pd.DataFrame | None = None,
-    **extra: Any,
 ) -> Trial:
-    """A fitted model's results. Where queries are averaged, it is tried on single scans too.
-
-    `extra` are further columns for results.csv.
-    """
+    """A fitted model's results. Where queries are averaged, it is tried on single scans too."""
     model, tuning = tuned(fitted), _TUNED.get(variant.method)
     found = {tuning: getattr(model, tuning)} if tuning and tuning not in variant.settings else {}
     params = variant.settings | found | {"drop": list(left_out(case, variant))}
-    words = [variant.name] * (variant.name != variant.method)
-    words += _changes(variant)
+    words = [variant.name] * (variant.name != variant.method) + _changes(variant)
+    extra = {}
     if variant.method == "knn" and case.features["test"] and case.features["distances"]:
         by_k = fitted.predict_each_k(case.queries, {1, min(3, fitted.size)})  # type: ignore[attr-defined]
         extra |= {f"test_sse_k{k}": metrics.score(by_k[k], case.queries)["sse"] for k in by_k}
@@ -190,17 +169,19 @@ def trial(
         test,
         ", ".join(words),
         list(found),
-        _command(case, variant.method, {n: v for n, v in params.items() if n != "settings"}),
+        _command(case, variant.method, params | {"settings": variant.settings.get("settings")}),
         extra,
         case.about,
     )
 
 
-def _single_scans(case: Case, fitted: "Locator") -> pd.DataFrame:
+def _single_scans(case: Case, fitted: Locator) -> pd.DataFrame:
     if case.test is None:
         plain = case.with_options(average=False, fold_file=None)
         return validation.evaluate(tuned(fitted).clone(condense="means"), plain.folds)
-    return metrics.errors(fitted.predict(case.single_scans), case.single_scans)
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(case.test.position_ids >= 0))
+    scans = case.test.take(np.sort(rows[:MOST_QUERIES]))
+    return metrics.errors(fitted.predict(scans), scans)
 
 
 def _command(case: Case, method: str, params: dict[str, Any]) -> str:
@@ -215,20 +196,13 @@ def _command(case: Case, method: str, params: dict[str, Any]) -> str:
         return f"rtlslib.models.locator({method!r}{given}).fit({survey})"
     survey = study.train.name if study.train else "SURVEY"
     words = ["rtls", "fit", survey, "-o", "model.rtls", "--method", method]
-    words += ["--average"] * averaged
+    words += ["--average"] * averaged + ["--plan", "study.yaml"] * study.pixels
     if study.access_points and method in ("beacon", "trilateration"):
         words += ["--access-points", study.access_points.name]
     words += [f"--unheard={study.unheard:g}"] if study.unheard is not None else []
     for name, role in study.columns.items():
         words += ["--column", f"{name}={role}"]
     for name, value in params.items():
-        listed = isinstance(value, list | tuple)
-        value = (
-            ",".join(value)
-            if listed
-            else value
-            if isinstance(value, str)
-            else json.dumps(value, default=repr)
-        )
-        words += ["--set", f"{name}={value}"]
+        value = ",".join(value) if isinstance(value, list | tuple) else value
+        words += ["--set", f"{name}={value if isinstance(value, str) else json.dumps(value)}"]
     return " ".join(shlex.join(words).splitlines())

@@ -22,24 +22,18 @@ Facts = dict[str, Any]  # see `case.survey_facts`
 def plan(study: Study, facts_about: Callable[[Study], Facts]) -> list[Run]:
     """The runs, in reading order. `facts_about` gives `case.survey_facts`, perhaps from a cache."""
     facts = {} if study.benchmark else facts_about(study)
-    found = chapters(study, facts.get("features", {}))
-    runs = {
-        path: list(
-            _benchmark(path, notebook, study)
-            if study.benchmark
-            else _runs(path, notebook, study, facts)
-        )
-        for path, notebook in found.items()
-    }
-    for path, notebook in found.items():
-        reads = {found[other].chapter for other in found if other != path} & {
-            *notebook.setting("reads")
-        }
-        for run in runs[path]:
-            run.needs = [
-                need for other in found if found[other].chapter in reads for need in runs[other]
-            ]
-    return [run for each in runs.values() for run in each]
+    runs: list[tuple[Notebook, Run]] = []
+    for path, notebook in chapters(study, facts.get("features", {})).items():
+        if notebook.setting("each") == "configuration":
+            runs += [(notebook, run) for run in _each_variant(path, study, facts)]
+        elif notebook.setting("each") == "survey":
+            runs += [(notebook, run) for run in _each_survey(path, study)]
+        else:
+            runs.append((notebook, Run(path, study.basics(benchmark=study.benchmark))))
+    for notebook, run in runs:
+        if reads := set(notebook.setting("reads")) - {notebook.chapter}:
+            run.needs = [need for other, need in runs if other.chapter in reads]
+    return [run for _, run in runs]
 
 
 def chapters(study: Study, features: dict[str, bool]) -> dict[Path, Notebook]:
@@ -61,19 +55,13 @@ def chapters(study: Study, features: dict[str, bool]) -> dict[Path, Notebook]:
     return found | listed
 
 
-def _benchmark(path: Path, notebook: Notebook, study: Study) -> Iterator[Run]:
-    if notebook.setting("each") != "survey":
-        yield Run(path, study.basics(benchmark=study.benchmark))
-        return
+def _each_survey(path: Path, study: Study) -> Iterator[Run]:
     for number, (name, own) in enumerate(study.surveys().items(), 1):
         kept = {key: getattr(study, key) for key in ("methods", "sweep", "configurations")}
         yield Run(path, own.basics(**kept), label=name, study_file=f"survey-{number}.yaml")
 
 
-def _runs(path: Path, notebook: Notebook, study: Study, facts: Facts) -> Iterator[Run]:
-    if notebook.setting("each") != "configuration":
-        yield Run(path, study.basics())
-        return
+def _each_variant(path: Path, study: Study, facts: Facts) -> Iterator[Run]:
     usual = {name: Configuration(**own) for name, own in facts["configurations"].items()}
     configurations = study.configurations or usual
     configurations = configurations | {name: Configuration() for name in facts["every_ap"]}

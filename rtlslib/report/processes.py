@@ -21,7 +21,7 @@ WARM = (
     *("pdb", "IPython.core.debugger", "IPython.core.completerlib", "pyarrow.parquet"),
     *("matplotlib.pyplot", "matplotlib.backends.backend_svg"),
     *("scipy.spatial", "scipy.sparse.csgraph", "scipy.optimize", "scipy.interpolate"),
-    *("rtlslib.report.modeling", "rtlslib.report.tables", "rtlslib.plots.signals"),
+    *("rtlslib.report.modeling", "rtlslib.plots.signals"),
     *("rtlslib.plots.results", "rtlslib.models.knn", "rtlslib.models.radiomap"),
 )
 _FORKS = sys.platform == "linux"  # macOS's system libraries do not survive a fork

@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 from IPython.display import display
 
@@ -133,7 +134,9 @@ def _svg(drawing: "Figure") -> bytes:
 
     drawing.set_layout_engine("none")  # it has been laid out
     for marks in (marks for ax in drawing.axes for marks in ax.collections):
-        if len(marks.get_offsets()) + len(marks.get_paths()) > _MOST_MARKS / len(drawing.axes):
+        if np.size(marks.get_offsets()) / 2 + len(marks.get_paths()) > _MOST_MARKS / len(
+            drawing.axes
+        ):
             marks.set_rasterized(True)
     with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "rtls"}):
         drawing.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
