@@ -58,9 +58,11 @@ def test_the_closest_beacon_is_the_strongest_given_one(cases):
     assert score(estimates, survey)["mean_error"] == pytest.approx(1, abs=1)
 
 
-def test_pixels_are_not_taken_for_metres():
-    building = Building()
-    metres = replace(building.survey(spacing=4, scans=1, headings=1), access_points=None)
-    pixels = replace(metres.assign(**metres.scans[["x", "y"]] * 40), unit="px")
-    errors = [evaluate(TrilaterationLocator(), each)["error"].mean() for each in (metres, pixels)]
-    assert errors[1] == pytest.approx(40 * errors[0], rel=0.05)
+def test_the_size_of_a_pixel_does_not_matter():
+    survey = Building().survey(spacing=4, scans=1, headings=1)
+    survey = replace(survey, access_points=None, unit="px")
+    small, large = (
+        evaluate(TrilaterationLocator(), survey.assign(**survey.scans[["x", "y"]] * scale))["error"]
+        for scale in (4, 40)
+    )
+    assert large.mean() == pytest.approx(10 * small.mean(), rel=0.001)
