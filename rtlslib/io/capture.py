@@ -70,7 +70,9 @@ class _CaptureFile:
             self.mark = max(",;\t", key=self.text.splitlines()[0].count)
             lines = io.StringIO(self.text.lstrip("\ufeff"), newline="")
             reader = csv.DictReader(lines, delimiter=self.mark, restval="")
-            self.header, self.rows = list(reader.fieldnames or ()), list(reader)
+            self.header = [name.strip().lower() for name in reader.fieldnames or ()]
+            reader.fieldnames = self.header
+            self.rows = list(reader)
         except (UnicodeError, csv.Error):
             raise InputError(
                 f"{path}: is not CSV in UTF-8; save it so, or use a new file"

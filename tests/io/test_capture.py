@@ -143,7 +143,7 @@ def resaved(text, sep=",", decimal=".", encoding="utf-8", columns=slice(None), *
         "captured-decimal-comma.csv",
         "captured-serial-time.csv",
         {"sep": ";", "decimal": ",", "encoding": "utf-8-sig", "lineterminator": "\r\n"},
-        {"sep": "\t"},
+        {"sep": "\t", "header": [f" {name.title()}" for name in capture.COLUMNS]},
         {"quoting": 1, "columns": slice(None, None, -1)},
     ],
 )
