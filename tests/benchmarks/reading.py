@@ -1,14 +1,17 @@
 """Reading files, beside the plain ways to do it."""
 
 import io
+import json
 import sys
 import zipfile
 
+import numpy as np
 import pandas as pd
 from timing import RTLS, command_seconds, faster, seconds
 
 from rtlslib import read_survey
 from rtlslib.io import datasets
+from rtlslib.io.readers import read_scan_lines
 
 
 def line_loop(path):
@@ -26,6 +29,18 @@ def line_loop(path):
     return rows
 
 
+def dense_signals(scans):
+    """Scans that each hear 40 of 50 APs."""
+    generator = np.random.default_rng(0)
+    dbm = pd.DataFrame(generator.integers(-95, -30, (scans, 50)), dtype="Int64").add_prefix("ap")
+    return dbm.mask(generator.random(dbm.shape) < 0.2)
+
+
+def wide_csv(work, path):
+    peer = seconds(lambda: pd.read_csv(path))
+    faster(work, seconds(lambda: read_survey(path)), {"read_csv": peer}, 2)
+
+
 def reading(folder):
     """Reading files, and starting up."""
     trace = datasets.fetch(datasets.DATASETS["mannheim"].train)
@@ -34,10 +49,18 @@ def reading(folder):
 
     with zipfile.ZipFile(datasets.fetch(datasets.DATASETS["ujiindoorloc"].train)) as archive:
         table = archive.extract("UJIndoorLoc/trainingData.csv", folder)
-    peer = seconds(lambda: pd.read_csv(table))
-    faster(
-        "UJIIndoorLoc's training CSV", seconds(lambda: read_survey(table)), {"read_csv": peer}, 1
-    )
+    wide_csv("UJIIndoorLoc's training CSV", table)
+    x, y = np.divmod(np.arange(100_000) // 20, 100)
+    dense_signals(len(x)).assign(x=x, y=y).to_csv(folder / "dense.csv", index=False)
+    wide_csv("a dense CSV of 100,000 scans", folder / "dense.csv")
+
+    lines = [
+        json.dumps({"t": 1_773_478_800_000, "d": "tag", "s": {"wifi": heard}}).encode()
+        for heard in dense_signals(1000).fillna(-99).to_dict("records")
+    ]
+    peer = seconds(lambda: pd.json_normalize([json.loads(line) for line in lines]))
+    ours = seconds(lambda: read_scan_lines(lines))
+    faster("1,000 lines of a stream", ours, {"json_normalize": peer}, 2)
 
     peer = command_seconds(sys.executable, "-c", "import pandas")
     faster("rtls --help", command_seconds(*RTLS, "--help"), {"import pandas": peer}, 1)

@@ -174,6 +174,8 @@ def test_a_cut_off_last_row_loses_only_that_scan(cases, office, read):
         ("x,y,ap1\n1,1,-50\n1,5,1,-50\n", "line 3: has 4 cells"),
         ("time,ap1\n01/02/2026 09:00,-50\n", "day or the month first"),
         ('x,y,ap1\n"1,234",1,-50\n', "thousands or decimals"),
+        ("bssid,rssi\na,\n", "no row has a signal"),
+        ("bssid,signal\na,80\nb,55\n", "a quality cannot be used"),
         ("x,ap1\n1,-50\n", "both x and y"),
         ("x,X,y,ap1\n1,2,3,-50\n", "two columns"),
         ("ap1,AP1\n-50,-60\n", "two columns"),
@@ -222,6 +224,11 @@ def test_nullable_and_categorical_columns(table, office, tmp_path):
     table["time"] = pd.to_datetime(table["time"], utc=True).dt.tz_convert("Asia/Tokyo")
     table.set_index("time").to_parquet(tmp_path / "a")
     assert read_survey(table) == read_survey(tmp_path / "a") == office
+
+
+def test_lists_in_a_frame_are_refused_with_the_recipe():
+    with pytest.raises(InputError, match="recipe in docs/formats.md"):
+        read_survey(pd.DataFrame({"room": ["Lab"], "networks": [[{"bssid": "a", "rssi": -50}]]}))
 
 
 CELLS = ["", "NA", "100", "100.0", "-56", "-7", "-101.0", "0", "127"]

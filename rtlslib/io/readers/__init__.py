@@ -66,7 +66,7 @@ def read_survey(
         return survey
     short = {_AP_PREFIX.sub("", ap): ap for ap in survey.aps if ap} | {ap: ap for ap in survey.aps}
     sites = read_access_points(access_points).rename(short)  # "1" may stand for "rssi_1"
-    name = "the AP table" if isinstance(access_points, pd.DataFrame) else access_points
+    name = "the AP table" if isinstance(access_points, pd.DataFrame) else str(access_points)
     if not sites.index.isin(survey.aps).any():
         raise InputError(f"{name}: none of these APs is heard in the survey")
     if survey.has("x") and len(sites) > 1 and sites.attrs["degrees"] != survey.degrees:

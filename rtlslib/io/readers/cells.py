@@ -45,7 +45,10 @@ def refuse(wrong: Any, cause: str) -> None:
 
 def each_distinct(parse: Callable[[list[str]], Cells], cells: Cells) -> Cells:
     """Apply `parse` to the distinct cells, as text, and spread its result over the column."""
-    codes, values = pd.factorize(cells)
+    try:
+        codes, values = pd.factorize(cells)
+    except TypeError:  # a DataFrame's cells may hold lists
+        codes, values = pd.factorize(np.array([*map(str, cells)]))
     try:
         return parse([*map(str, values.tolist()), ""])[codes]  # a missing cell's code is -1
     except BadCell as bad:
@@ -174,10 +177,11 @@ def _counted_times(count: np.ndarray, unit: str) -> np.ndarray:
         milliseconds = (count - 25_569.0) * 86_400_000
     else:
         least = {"ms": 1e12, "us": 1e15, "ns": 1e18}.get(unit, 0)
-        bulk, own, middle = (
-            n * 1000.0 ** (1 - np.searchsorted([1e11, 1e14, 1e17], np.maximum(size, least)))
-            for n, size in [(count, typical), (count, count), (typical, typical)]
-        )
+
+        def step(size: Any) -> Any:  # the milliseconds in a unit, by the size of the count
+            return 1000.0 ** (1 - np.searchsorted([1e11, 1e14, 1e17], np.maximum(size, least)))
+
+        bulk, own, middle = count * step(typical), count * step(count), typical * step(typical)
         milliseconds = np.where(np.abs(own - middle) < _YEAR, own, bulk)  # units may be mixed
     refuse(np.abs(milliseconds) > 1e14, "is not a time")
     return milliseconds.round().astype("datetime64[ms]")

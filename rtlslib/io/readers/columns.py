@@ -42,9 +42,9 @@ _UNITS = "|".join([*METRES, "px|pixels?|dbm|db|mhz|deg|rad|s|ms|us|ns"])
 _UNIT = re.compile(rf" ?[(\[]([^()\[\]]*)[)\]]$|[ _/-]({_UNITS})$|(dbm|mhz|px)$")
 _PLACE = "pos|position|loc|location|coord|coordinate|pixel"
 _AXIS = re.compile(
-    rf"(?:{_PLACE}|ref|true|gt|current|gps|px)?(x|y|lon|lng|longitude|lat|latitude)(?:{_PLACE})?"
+    rf"(?:{_PLACE}|ref|true|gt|current|gps|px|utm|map|local|world|real)?(x|y|lon|lng|longitude|lat|latitude)(?:{_PLACE})?"
 )
-_AP_NAME = re.compile(r"(w?ap|mac|bssid|rssi?|wifi|beacon|ble)[ _-]?\d+")
+_AP_NAME = re.compile(r"(w?ap|mac|bssid|rssi?|wifi|beacon|ble|anchor|gateway)[ _-]?\d+")
 _NO_SIGNAL = re.compile(
     r"(pos)?z|height|altitude.*|elevation|noise.*|temp.*|txpower|.*id|.*time"
     r"|(acc|accel|mag|gyro?)[xyz]|pitch|roll|yaw"

@@ -69,7 +69,7 @@ def _holds_macs(column: Cells) -> bool:
 
 
 def _filled(column: Cells) -> bool:
-    return any(cells.tidy(str(cell)) for cell in pd.factorize(column)[1])
+    return any(cells.tidy(str(cell)) for cell in column if cell is not pd.NA)
 
 
 def _signal_columns(sheet: Sheet, roles: list[str | None], unheard: float | None) -> list[int]:
@@ -81,11 +81,13 @@ def _signal_columns(sheet: Sheet, roles: list[str | None], unheard: float | None
         heard = -np.abs(heard) if SAYS_DBM.search(sheet.headers[column]) else heard
         if (heard <= -15).mean() > 0.6 if len(heard) else (values == 100).all():
             found[column] = values
-    if not found or len(sheet) < 6:
-        return list(found)
+    if not found:
+        return []
     known = [column for column, role in enumerate(roles) if role == "signal"][:50]
     table = np.array([*found.values(), *(_leading_numbers(sheet.columns[n]) for n in known)])
     axes = list(compress(found, _like_coordinates(table)))
+    if len(axes) > 3 or np.ptp(axes or 0) >= max(len(axes), 1):  # x, y and z stand together
+        axes = []
     if "x" in roles or "longitude" in roles:
         axes = axes if len(axes) == 2 else []
     elif len(axes) > 1:
@@ -102,14 +104,16 @@ def _like_coordinates(columns: np.ndarray) -> np.ndarray:
     row, or has decimals, or takes a few evenly spaced values."""
 
     def on_grid(values: np.ndarray) -> bool:
-        steps = np.diff(np.unique(values))
-        return 1 < len(steps) < len(values) / 2 and np.ptp(steps) < 1e-6 and steps[0] > 1
+        levels, counts = np.unique(values, return_counts=True)
+        steps = np.diff(levels)
+        return len(steps) > 1 and counts.min() > 2 and np.ptp(steps) < 1e-6 and steps[0] > 1
 
     heard = (columns > -100) & (columns != 100) & (columns != 0)
     still = ((np.diff(columns) == 0) & heard[:, 1:]).sum(axis=1) / heard.sum(axis=1).clip(1)
+    decimals = (columns % 1 > 0).mean(axis=1)
     signs = [
-        (still >= 0.45) & (np.sort(still)[len(still) // 3] < 0.3),
-        (columns % 1 > 0).mean(axis=1) > 0.3,
+        (columns.shape[1] > 5) & (still >= 0.5) & (np.sort(still)[len(still) // 3] < 0.3),
+        (decimals > 0.3) & ((decimals > 0).mean() <= 0.5),
         np.array([on_grid(values) for values in columns]),
     ]
     odd = np.any([sign & (sign.mean() <= 0.5) for sign in signs], axis=0)

@@ -41,6 +41,9 @@ def screened(survey: Survey, keep_scans: bool = False) -> Survey:
         notes.append("No scan has a position: longitude and latitude are 0 throughout.")
         return replace(survey, scans=survey.scans.drop(columns=["x", "y"]))
 
+    if not survey.has("x"):
+        return survey
+
     codes, places = pd.factorize(xy[:, 0] + 1j * xy[:, 1])
     degrees = not unit and in_degrees(places, geographic)
     if degrees != geographic:
@@ -110,31 +113,33 @@ def _impossible(
     A wrong place lies far from all others but one, though its signals are those of the rest.
     Three places together are a wing, and a lone place that sounds different is real too.
     """
+    visits = np.bincount(codes + 1)[1:]
     gap = _gaps(places) if len(survey) >= 10 else np.zeros(len(places))
-    lone = gap > 3 * np.median(gap) if len(places) else no_fix
+    # One scan is more suspect where a place usually has several.
+    lone = gap > np.where(visits * 3 <= np.median(visits), 2.5, 5) * np.median(gap)
     regular = np.flatnonzero(~lone & ~no_fix)
-    if not len(regular) or (
-        not lone.any()
-        and np.ptp(np.c_[places.real, places.imag], axis=0).max() < _LONGEST_REACH / 2
-    ):
+    extent = (
+        np.hypot(np.ptp(places[regular].real), np.ptp(places[regular].imag)) if len(regular) else 0
+    )
+    if not extent or (not lone.any() and extent < _LONGEST_REACH):
         return no_fix, 0.0
     scan = np.empty(len(places) + 1, int)
     scan[codes] = np.arange(len(codes))  # one scan from each place
     sample = _sample(regular, _SAMPLE)
     reach = _reach(survey.take(scan[sample]), places[sample])
-    suspects = np.flatnonzero(lone & ~no_fix & (gap > reach / 2))
+    suspects = np.flatnonzero(lone & ~no_fix & (gap > min(extent / 2, 3 * reach)))
     wrong = no_fix.copy()
-    if len(suspects):
+    if 0 < len(suspects) <= max(3, len(places) / 10):
         references = _sample(regular, _REFERENCES)
         known, loud, alike = _resemblance(survey, scan[suspects], scan[references])
-        wrong[suspects] = known & (alike | (gap[suspects] > np.where(loud, 1, 10) * reach))
+        wrong[suspects] = known & (alike | (gap[suspects] > np.where(loud, 1.5, 10) * reach))
     return wrong, reach
 
 
 def _slipped(xy: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """Lone scans that would share the place of a scan next to them, but for a decimal point."""
     visits, slipped = np.bincount(codes + 1)[1:], np.zeros(len(xy), bool)
-    if not len(visits) or np.median(visits) < 2:
+    if np.median(visits) < 2:
         return slipped
     lone = np.flatnonzero((codes >= 0) & (visits[codes] == 1))
     for beside in (lone - 1, (lone + 1) % len(xy)):
@@ -147,7 +152,7 @@ def _slipped(xy: np.ndarray, codes: np.ndarray) -> np.ndarray:
 
 def _gaps(places: np.ndarray) -> np.ndarray:
     """Each place's distance to its second nearest; 0 if there are too few to tell."""
-    if len(places) < 5:
+    if len(places) < 4:
         return np.zeros(len(places))
     if len(places) <= _SAMPLE:
         return np.partition(np.abs(places - places[:, None]), 2)[:, 2]
@@ -199,6 +204,8 @@ def _stray_times(times: np.ndarray) -> np.ndarray:
     gap[order] = np.minimum(np.r_[np.inf, steps], np.r_[steps, np.inf])
     turns = np.r_[False, np.diff(time)[1:] * np.diff(time)[:-1] < 0, False]
     low, middle, high = np.quantile(time, [0.25, 0.5, 0.75])
-    stray[rows] = turns & (gap > max(_DAY, 1000 * np.median(steps)))
+    stray[rows] = (
+        turns & (turns.sum() <= max(2, len(rows) / 10)) & (gap > max(_DAY, 1000 * np.median(steps)))
+    )
     stray[rows] |= np.abs(time - middle) > max(3650 * _DAY, 10 * (high - low))
     return stray

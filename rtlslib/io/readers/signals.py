@@ -25,9 +25,16 @@ def readings_among(
     usual, value = values[kept], values[odd].astype(float)
     marker = np.isin(value, MARKERS)
     stray = ~marker & ((value < WEAKEST) | (value > STRONGEST))
+    minus_one = (value == -1) & (np.count_nonzero(value == -1) > len(usual) / 20)
+    if len(usual) and (others := _few_values(value[stray | minus_one])):
+        notes.append(marker_note(others))
+        marker |= np.isin(value, others)
+        stray &= ~marker
     if stray.sum() > max(1, len(usual) / 10) or (stray.any() and not len(usual)):
-        cause = "is not a signal in dBm; if it marks an unheard AP, name it with --unheard"
-        refuse(np.bincount(odd[stray]) > 0, cause)
+        hint = "if it marks an unheard AP, name it with --unheard"
+        if lacks_signs(values):
+            hint = "a quality cannot be used, and dBm without a minus need a header that says dBm"
+        refuse(np.bincount(odd[stray]) > 0, f"is not a signal in dBm; {hint}")
     if len(usual) >= 30:  # such as -5.6 for -56
         apart = (value < float(usual.min()) - _COMPANY) | (value > usual.max() + _COMPANY)
         apart &= ~marker & ~stray & (value != 0)
@@ -35,6 +42,18 @@ def readings_among(
     _name_strays(values, odd[stray], place, notes)
     kept[odd] = ~marker & ~stray
     return kept
+
+
+def _few_values(impossible: np.ndarray) -> list[float]:
+    """The one to three values, if any, that many impossible readings nearly all have."""
+    values, counts = np.unique(impossible, return_counts=True)
+    often = counts >= 10
+    few = often.sum() <= 3 and counts[often].sum() > 0.8 * len(impossible)
+    return values[often].tolist() if few else []
+
+
+def marker_note(markers: list[float]) -> str:
+    return f"Read as unheard: {listing(markers, '{:g}'.format)}; --unheard names another marker."
 
 
 def in_range(values: np.ndarray, place: Callable[[int], str], notes: list[str]) -> np.ndarray:
@@ -65,16 +84,19 @@ def hidden_markers(dbm: np.ndarray, unheard_cells: int) -> list[float]:
     They must outnumber the cells that say so in another way by far, or be a large part of all.
     """
     least = min(5 * unheard_cells + 1, max(10, len(dbm) / 20))
-    markers = [0.0] if np.count_nonzero(dbm == 0) >= least else []
     values, counts = np.unique(dbm[dbm <= -90].astype(float), return_counts=True)
-    if counts.max(initial=0) < least:
-        return markers
+    spike = _spikes(dbm, values, counts) if counts.max(initial=0) >= least / 3 else counts < 0
+    values, counts = np.r_[0, values], np.r_[np.count_nonzero(dbm == 0), counts]
+    marker = np.r_[counts[0] >= least, spike & (counts[1:][spike].sum() >= least)]
+    return values[marker & (counts > counts[marker].sum() / 20)].tolist()
+
+
+def _spikes(dbm: np.ndarray, values: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Which of the weakest values stand out from those just above, with next to none below."""
     histogram = np.histogram(dbm, np.arange(WEAKEST, STRONGEST + 1) - 0.5)[0]
     step = np.round(values - WEAKEST).astype(int)
     beside = np.median(histogram[step[:, None] + np.arange(1, 6)], axis=1)
     # Real readings reach -100, so a marker above that must tower over all of them.
     spike = counts > 3 * np.where(values <= -100, beside, histogram[41:].max()).clip(1)
     spike[0] |= values[0] <= -100 and not histogram[step[0] + 1 : step[0] + 3].any()
-    weaker = np.cumsum(counts * ~spike)
-    spike &= weaker <= counts / 10 + 1
-    return markers + values[spike].tolist() if counts[spike].sum() >= least else markers
+    return spike & (np.cumsum(counts * ~spike) <= counts / 10 + 1)

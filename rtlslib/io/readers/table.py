@@ -16,7 +16,7 @@ from rtlslib.io.readers.columns import METRES, ap_name, length_unit, split_unit
 from rtlslib.io.readers.grouping import number_scans
 from rtlslib.io.readers.roles import SAYS_DBM, survey_roles
 from rtlslib.io.readers.sheet import Sheet
-from rtlslib.io.readers.source import listing
+from rtlslib.io.readers.source import RECIPE, listing
 from rtlslib.survey import ACCESS_POINT, AD_HOC, READING_COLUMNS, SCAN_COLUMNS, Survey
 from rtlslib.writing import FORMULA_START
 
@@ -82,7 +82,7 @@ def parse_columns(sheet: Sheet, roles: list[str]) -> dict[str, Cells]:
         "time": lambda column: cells.times(column, split_unit(header("time"))[1]),
         "date": cells.times,
         "heading": lambda column: number(cells.compass_points(column)),
-        "frequency": lambda column: megahertz(number(column)),
+        "frequency": lambda column: _megahertz(number(column)),
         "ssid": partial(cells.categories, spell=lambda cell: normalize("NFC", text(cell))),
         "mode": lambda column: np.where(
             _matches(r"1(\.0)?|ad.?hoc|ibss", column), np.int8(AD_HOC), np.int8(ACCESS_POINT)
@@ -94,9 +94,6 @@ def parse_columns(sheet: Sheet, roles: list[str]) -> dict[str, Cells]:
         clock = rows.get("time", rows["date"])
         dateless = clock < np.datetime64("1970-01-02")
         rows["time"] = np.where(dateless, rows["date"] + clock.astype("timedelta64[ms]"), clock)
-    if "heading" in rows and _in_radians(rows["heading"], split_unit(header("heading"))[1]):
-        sheet.notes.append("Headings are read as radians.")
-        rows["heading"] = np.degrees(rows["heading"]).round(2) % 360
 
     pair = ("x", "y") if "x" in rows or "y" in rows else ("longitude", "latitude")
     if (pair[0] in rows) != (pair[1] in rows):
@@ -104,10 +101,13 @@ def parse_columns(sheet: Sheet, roles: list[str]) -> dict[str, Cells]:
     for axis, role in zip("xy", pair, strict=True):
         if role in rows:
             rows[axis] = rows[role] * METRES.get(length_unit(header(role)), 1)
+    if "heading" in rows and _in_radians(rows, split_unit(header("heading"))[1]):
+        sheet.notes.append("Headings are read as radians.")
+        rows["heading"] = np.degrees(rows["heading"]).round(2) % 360
     return rows
 
 
-def megahertz(frequency: np.ndarray) -> np.ndarray:
+def _megahertz(frequency: np.ndarray) -> np.ndarray:
     """From Hz, MHz or GHz."""
     return np.select(
         [frequency > 1e6, frequency < 100], [frequency / 1e6, frequency * 1e3], frequency
@@ -120,11 +120,25 @@ def _matches(pattern: str, column: Cells) -> np.ndarray:
     )
 
 
-def _in_radians(headings: np.ndarray, unit: str) -> bool:
+def _in_radians(rows: dict[str, Cells], unit: str) -> bool:
+    """Fractions within one turn are radians. So are a robot's, which count on past a turn, if
+    they follow the direction of its steps."""
     if unit.startswith(("rad", "deg", "°")):
         return unit.startswith("rad")
-    turned = np.abs(headings[np.abs(headings) > 0])
-    return len(turned) > 0 and (turned < 6.3).mean() > 0.9 and (turned % 1 > 0).mean() > 0.5
+    turned = np.abs(rows["heading"][np.abs(rows["heading"]) > 0])
+    if not len(turned) or (turned % 1 > 0).mean() <= 0.5:
+        return False
+    steps = (
+        np.diff(rows["x"] + 1j * rows["y"]) if "x" in rows else np.zeros(len(rows["heading"]) - 1)
+    )
+    moved = (np.abs(steps) > 0) & ~np.isnan(rows["heading"][1:])
+    course, heading = np.angle(steps[moved]), rows["heading"][1:][moved]
+
+    def agreement(angle: np.ndarray) -> float:  # whichever way it turns, from whichever axis
+        return max(abs(np.exp(1j * (course + sign * angle)).mean()) for sign in (1, -1))
+
+    follows = len(course) > 50 and agreement(heading) > agreement(np.radians(heading)) + 0.3
+    return follows or (turned < 6.3).mean() > 0.9
 
 
 def _signals(
@@ -140,7 +154,7 @@ def _signals(
         [],
         max(2**18 // len(columns), 2**11),
     )  # few enough rows to stay in the CPU's cache
-    for start in range(0, len(sheet), step):
+    for start in range(0, len(sheet) or 1, step):
         piece = np.array([each[start : start + step] for each in found]).T.ravel()
         at = np.flatnonzero((piece != 100) & ~np.isnan(piece))
         row = at.astype(np.int32) // len(columns)
@@ -166,8 +180,7 @@ def _wide(sheet: Sheet, roles: list[str], unheard: float | None) -> pd.DataFrame
     row, column, dbm = _signals(sheet, columns, unheard)
     gaps = len(sheet) * len(columns) - len(dbm)
     if markers := signals.hidden_markers(dbm, gaps) if unheard is None else []:
-        shown = listing(markers, "{:g}".format)
-        sheet.notes.append(f"Read as unheard: {shown}; --unheard names another marker.")
+        sheet.notes.append(signals.marker_note(markers))
         row, column, dbm = (each[~np.isin(dbm, markers)] for each in (row, column, dbm))
     if silent := len(columns) - len(pd.unique(column)):
         sheet.notes.append(f"APs left out because no scan hears them: {silent}.")
@@ -181,9 +194,11 @@ def _long(
     """The first row of each scan, and the readings."""
     heard, _, dbm = _signals(sheet, [roles.index("dbm")], unheard)
     if silent := np.count_nonzero(np.delete(rows["ap"].codes, heard) >= 0):
+        if not len(heard):
+            raise InputError(f"{sheet.name}: no row has a signal in dBm. {RECIPE}")
         sheet.notes.append(f"Rows without a usable signal are left out: {silent}.")
     hidden = [name for name in rows["ap"].categories if _HIDDEN.fullmatch(name)]
-    if hidden and rows["ap"].isin(hidden).mean() > 0.5:
+    if hidden and rows["ap"].isin(hidden).sum() > rows["ap"].notna().sum() / 2:
         raise InputError(
             f"{sheet.name}: the BSSIDs are hidden, as {hidden[0]!r}. macOS and Android redact "
             "them unless the scanning program may use location services; allow it and scan again"
