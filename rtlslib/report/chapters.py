@@ -60,7 +60,7 @@ def merge(runs: list[Notebook]) -> dict[str, list[Block]]:
             blocks = []
         elif cell["code"]:
             blocks = list(_outputs(outputs, len(runs) > 1))
-            code.append(cell["source"])
+            code += [cell["source"]] * ("parameters" not in cell["tags"])  # defaults would mislead
             if any(block.kind != "advice" for block in blocks) and "summary" not in cell["tags"]:
                 blocks.append(Block("code", escape("\n\n".join(code))))
                 code = []
