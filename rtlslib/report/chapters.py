@@ -16,6 +16,7 @@ from typing import Any
 
 import pandas as pd
 
+from rtlslib.files import NOTEBOOKS
 from rtlslib.report import markup
 from rtlslib.report.executed import Json, Notebook, carried
 from rtlslib.writing import to_csv
@@ -44,7 +45,7 @@ def merge(runs: list[Notebook]) -> dict[str, list[Block]]:
         run.label if labels.count(run.label) == 1 else f"{run.label} ({number})": run
         for number, run in enumerate(runs, 1)
     }
-    cells = _aligned(named)
+    cells, packaged = _aligned(named), _packaged(runs[0].chapter)
     usual = "appendix" if runs[0].setting("appendix") else "body"
     # A notebook that marks where its chapter starts keeps what comes before to itself.
     part = "none" if any("part:extra" in cell["tags"] for cell, _ in cells) else usual
@@ -54,9 +55,12 @@ def merge(runs: list[Notebook]) -> dict[str, list[Block]]:
         for tag in (tag for tag in cell["tags"] if tag.startswith("part:")):
             part = _PARTS.get(tag.removeprefix("part:"), usual)
         ran = next((outputs for later, outputs in cells[number:] if later["code"]), True)
-        if not ran and (cell["code"] or "optional" in cell["tags"]):
+        hidden = "notebook" in cell["tags"] or ("optional" in cell["tags"] and not ran)
+        paragraphs = cell["source"].split("\n\n")
+        edits = [words for words in paragraphs if packaged and words.strip() not in packaged]
+        if not ran and cell["code"]:
             blocks = [Block("gap")]
-        elif "notebook" in cell["tags"]:
+        elif hidden and not edits:
             blocks = []
         elif cell["code"]:
             blocks = list(_outputs(outputs, len(runs) > 1))
@@ -65,12 +69,21 @@ def merge(runs: list[Notebook]) -> dict[str, list[Block]]:
                 blocks.append(Block("code", escape("\n\n".join(code))))
                 code = []
         else:
-            blocks = list(_prose(_with_attachments(cell), links=True))
+            source = "\n\n".join(edits) if hidden else cell["source"]
+            kind = "sentence" if edits else "prose"
+            blocks = list(_prose(_with_attachments(source, cell), kind, links=True))
         for block in blocks:
             first = block.kind == "advice" or "summary" in cell["tags"]
             parts.setdefault("summary" if first else part, []).append(block)
     parts.pop("none", None)
     return {part: _outline(blocks, runs[0].chapter, part) for part, blocks in parts.items()}
+
+
+def _packaged(chapter: str) -> set[str]:
+    """The paragraphs of this chapter as shipped. Others are edits, and show whatever the tags."""
+    paths = (path for path in NOTEBOOKS.glob("*.ipynb") if path.stem == chapter)
+    cells = (cell for path in paths for cell in Notebook.read(path).cells)
+    return {words.strip() for cell in cells for words in cell["source"].split("\n\n")}
 
 
 def _aligned(runs: dict[str, Notebook]) -> list[tuple[Json, ByRun]]:
@@ -105,26 +118,27 @@ def _outline(blocks: list[Block], chapter: str, part: str) -> list[Block]:
     headings = [block for block in kept if block.level]
     if kept and not headings and part != "summary":
         return [Block("heading", escape(chapter), level=2), *kept]
+    if headings:  # whatever precedes the chapter's title would seem to end the chapter before
+        kept.insert(0, kept.pop(next(n for n, block in enumerate(kept) if block.level)))
     top = min((block.level for block in headings), default=2)
     for block in headings:
         block.level = min(block.level - top + 2, 4)
     return kept
 
 
-def _with_attachments(cell: Json) -> str:
-    source = cell["source"]
+def _with_attachments(source: str, cell: Json) -> str:
     for name, images in cell["attachments"].items():
         for kind, data in images.items():
             source = source.replace(f"attachment:{name}", f"data:{kind};base64,{''.join(data)}")
     return source
 
 
-def _prose(markdown: str, links: bool = False) -> Iterator[Block]:
+def _prose(markdown: str, kind: str, links: bool = False) -> Iterator[Block]:
     for piece in re.split(r"(<h\d>.*?</h\d>)", markup.prose_html(markdown, links), flags=re.S):
         if re.match(r"<h\d>", piece):
             yield Block("heading", piece[4:-5], level=int(piece[2]))
         elif piece.strip():
-            yield Block("prose", piece)
+            yield Block(kind, piece)
 
 
 def _kind(output: Json) -> str | None:
@@ -159,9 +173,9 @@ def _outputs(outputs: ByRun, several: bool) -> Iterator[Block]:
         else:
             for label, data in list(by_run.items())[:_MOST_RUNS]:
                 lead = f"<p><b>{escape(label)}:</b> " if label else "<p>"
-                for block in _prose("".join(data["text/markdown"])):
+                for block in _prose("".join(data["text/markdown"]), kind):
                     block.html = block.html.replace("<p>", lead, 1)
-                    yield block if block.level else Block(kind, block.html)
+                    yield block
 
 
 def _table(by_run: ByRun) -> Block:

@@ -13,7 +13,7 @@ import yaml
 
 from rtlslib import macs, metrics, validation
 from rtlslib.errors import InputError, require
-from rtlslib.models import METHODS, locator
+from rtlslib.models import METHODS, locator, method_of
 from rtlslib.models.base import Locator
 from rtlslib.report import sections, trials, variants
 from rtlslib.report.case import EVERY_AP, MOST_QUERIES, Case, open_case
@@ -151,7 +151,10 @@ def trial(
     """A fitted model's results. Where queries are averaged, it is tried on single scans too."""
     model, tuning = tuned(fitted), _TUNED.get(variant.method)
     found = {tuning: getattr(model, tuning)} if tuning and tuning not in variant.settings else {}
-    params = variant.settings | found | {"drop": list(left_out(case, variant))}
+    params = variant.settings | found | {"drop": left_out(case, variant)}
+    if method_of(model) == variant.method in METHODS:  # the notebook's cell may have been edited
+        planned = locator(variant.method, **params).get_params()
+        params |= {n: value for n, value in model.get_params().items() if value != planned[n]}
     words = [variant.name] * (variant.name != variant.method) + _changes(variant)
     extra = {}
     if variant.method == "knn" and case.features["test"] and case.features["distances"]:
@@ -188,7 +191,7 @@ def _command(case: Case, method: str, params: dict[str, Any]) -> str:
     """What fits this model. A model file holds only the built-in methods; others need Python."""
     study = case.study
     averaged = study.average or bool(study.fold_file)
-    params["drop"] = [case.short[ap] for ap in params["drop"]]
+    params["drop"] = [case.short.get(ap, ap) for ap in params["drop"]]
     params = {name: value for name, value in params.items() if value not in (None, [], ())}
     if method not in METHODS:
         given = "".join(f", {name}={value!r}" for name, value in params.items())

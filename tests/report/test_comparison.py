@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rtlslib import metrics, read_survey
+from rtlslib import KNNLocator, evaluate, metrics, read_survey
 from rtlslib.report import comparison, modeling, trials
 from rtlslib.report.case import EVERY_AP, Case, open_case
 from rtlslib.report.study import load_study
@@ -70,6 +70,12 @@ def test_averaged_queries_come_with_single_scans_and_a_command_that_averages(cas
     assert {"--average", "k=2", "drop=10:0a"} <= set(found.command.split())
     assert found.row()["scans_a_query"] == 3
     assert found.row()["single_scan_mean_error"] > 0
+
+
+def test_a_trial_describes_the_model_that_was_fitted(case):
+    edited = KNNLocator(k=2, metric="cosine").fit(case.train)
+    found = modeling.trial(case, modeling.choose(case), edited, evaluate(edited, case.folds))
+    assert found.model().get_params() == edited.get_params()
 
 
 def test_errors_carry_the_surveys_unit(case, cases):

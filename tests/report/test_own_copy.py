@@ -53,6 +53,7 @@ def folder(cases, tmp_path_factory):
         if path.stem not in MAIN_LINE:
             path.unlink()
     edited = nbformat.read(path := folder / "notebooks" / "02_exploration.ipynb", 4)
+    edited.cells[0].source += "\n\nSurveyed on a Sunday."
     edited.cells += [
         new_markdown_cell("The kitchen has a microwave."),
         new_code_cell("import matplotlib.pyplot as plt\nplt.plot([1, 2]);"),
@@ -75,6 +76,7 @@ def report(folder, browse):
 def test_edits_reach_the_report_without_tags(report):
     page, text = report
     assert "The kitchen has a microwave." in text
+    assert "Exploration\n\nSurveyed on a Sunday.\n\nFigures show" in text
     assert "ovens" in text
     assert page.get_by_alt_text("A figure of this chapter").count() == 1
 
