@@ -144,6 +144,12 @@ def test_scans_with_only_a_room_teach_and_score_it(rtls, cases, tmp_path, method
     assert estimates["x"][estimates["room"] == "Office 2"].isna().all()
 
 
+def test_k_may_exceed_the_number_of_rooms(cases):
+    survey = rtlslib.read_survey(cases / "untidy" / "some-rooms-only.csv").assign(heading=0.0)
+    for model in (KNNLocator(4, condense="means"), KNNLocator(4, headings=1)):
+        assert score(model.fit(survey).predict(survey), survey)["room_hit"] > 0.8
+
+
 def test_the_office_with_wobble_scores_as_the_office(rtls, cases):
     files = (cases / "office.csv", cases / "untidy" / "jitter.csv")
     clean, untidy = (json.loads(rtls("evaluate", file, "--json").out) for file in files)

@@ -107,7 +107,8 @@ class Locator(Estimator):
         if placed.counts["positions"] < 2:
             return _usable(rooms)
         if rooms.counts["positions"] > 1:
-            self.rooms_ = self._room_model().set_params(drop=(), select="none").fit(rooms)
+            model = self._room_model().set_params(drop=(), select="none", condense="none")
+            self.rooms_ = model.fit(rooms)
             without = survey.scans["room"][survey.scans["x"].isna()]
             self.unplaced_rooms_ = sorted(set(without) - set(placed.scans["room"].dropna()))
         return placed

@@ -84,6 +84,9 @@ class KNNLocator(Locator):
             )
             self.cluster_ = kmeans.labels_
 
+    def _room_model(self) -> Locator:
+        return self.clone(headings=None)  # one mean a room could be fewer than k
+
     @property
     def size(self) -> int:
         """The number of fingerprints that a query can meet."""
