@@ -24,11 +24,13 @@ def run(args: Namespace) -> None:
     distinct = {path.resolve(): path for path in args.notebooks}.values()
     notebooks = {str(path): path.read_bytes() for path in distinct}
     runs = check(notebooks)
-    scored = [run for run in runs if any(run.carried("trial"))]
-    if scored and not any(run.setting("summary") or run.setting("benchmark") for run in runs):
+    benchmark = any(run.setting("benchmark") for run in runs)
+    kind, last = ("benchmark", "10_leaderboard") if benchmark else ("trial", "08_comparison")
+    scored = [run for run in runs if any(run.carried(kind))]
+    if scored and not any(run.setting("summary") for run in runs):
         inputs = {f"{n}/{Path(run.name).name}": notebooks[run.name] for n, run in enumerate(scored)}
         parameters = {"study": _study_file(scored[0]), "runs": list(inputs)}
-        notebooks["comparison"] = run_once(NOTEBOOKS / "08_comparison.ipynb", parameters, inputs)
+        notebooks[last] = run_once(NOTEBOOKS / f"{last}.ipynb", parameters, inputs)
     print(publish(stitch(notebooks), args.out, args.notebooks))
 
 

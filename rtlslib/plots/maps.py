@@ -258,9 +258,11 @@ def paths(
     last = list(estimates.values())[-1]
     areas = [pd.concat([truth.loc[r], last.loc[r]])[["x", "y"]].dropna().to_numpy() for r in rows]
     figure, axes = theme.map_panels(list(walks), areas, unit)
+    floor = geometry.floor_names(truth)
     for ax, walk in zip(axes, rows, strict=True):
         _underlay(ax, plans, truth.loc[walk[0]])
-        ax.scatter(truth["x"], truth["y"], 4, GREY, lw=0, label="surveyed")
+        level = truth[floor == floor[walk[0]]]
+        ax.scatter(level["x"], level["y"], 4, GREY, lw=0, label="other walks")
         ax.plot(*truth.loc[walk, ["x", "y"]].to_numpy().T, color=INK, lw=2, label="true path")
         for (name, found), colour in zip(estimates.items(), (theme.SKY, RED), strict=False):
             ax.plot(

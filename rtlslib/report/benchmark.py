@@ -1,93 +1,221 @@
-"""Every method on one survey's test set, with the radio map's ablation and stress tests."""
+"""Methods side by side on several surveys: the yardsticks, the measuring and the standings."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
-from time import perf_counter
+from pathlib import Path
+from time import process_time
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from rtlslib import metrics
-from rtlslib.errors import InputError
-from rtlslib.models import locator
+from rtlslib import metrics, validation
+from rtlslib.errors import require
+from rtlslib.models import locator, method_of
+from rtlslib.models.base import Locator
+from rtlslib.models.beacon import BeaconLocator
 from rtlslib.models.knn import KNNLocator
-from rtlslib.models.radiomap import PARTS
-from rtlslib.report import experiments
-from rtlslib.report.case import Case
+from rtlslib.report import modeling, show
+from rtlslib.report.case import MOST_QUERIES, Case, open_case
+from rtlslib.report.comparison import Estimate
+from rtlslib.report.executed import Notebook
+from rtlslib.report.study import Study, load_study
+from rtlslib.report.trials import method_name
 from rtlslib.search import METRICS
 from rtlslib.survey import Survey
+from rtlslib.validation import Folds
 
-_HINDSIGHT_KS = (1, 3, 5, 7, 9, 11, 13, 17, 21)
-
-
-def hindsight_knn(train: Survey, test: Survey) -> dict[str, Any]:
-    """The best of 216 settings, picked on the test set. A yardstick, never a method to use."""
-    errors = {}
-    for representation, metric in product(experiments.REPRESENTATIONS, METRICS):
-        model = KNNLocator(1, metric, representation).fit(train)
-        for weights in ("uniform", "inverse"):
-            each_k = model.set_params(weights=weights).predict_each_k(test, _HINDSIGHT_KS)
-            for k, estimates in each_k.items():
-                error = metrics.errors(estimates, test)["error"].mean()
-                errors[k, metric, representation, weights] = error
-    best = min(errors, key=errors.__getitem__)
-    return dict(zip(("k", "metric", "representation", "weights"), best, strict=True))
+HINDSIGHT = "hindsight kNN"
+TIMES = ["fit (s)", "query (ms)"]
+# "normalized" only rescales "positive", so it finds the same neighbours.
+REPRESENTATIONS = ("positive", "exponential", "powed")
+_SETTINGS = ("metric", "representation", "weights", "k")
 
 
-def quieter(survey: Survey, decibels: float) -> Survey:
+def thinned(folds: Folds, most: int = MOST_QUERIES) -> Folds:
+    """The same folds with at most `most` queries, evenly picked. All scans still train."""
+    return replace(folds, asked=folds.asked[:: -(-len(folds.asked) // most)])
+
+
+def knn_grid(
+    model: KNNLocator,
+    folds: Folds,
+    test: Survey | None = None,
+    weights: Sequence[str] = ("uniform", "inverse"),
+    ks: Sequence[int] = (1, 3, 5, 7, 9, 11, 13, 17, 21),
+) -> dict[tuple[str, str, str, int], pd.DataFrame]:
+    """`validation.evaluate` for each metric, representation, weighting and k; one fit a fold."""
+
+    def predict(fitted: KNNLocator, queries: Survey) -> dict[Any, pd.DataFrame]:
+        answers = {}
+        for settings in product(METRICS, REPRESENTATIONS, weights):
+            fitted.set_params(**dict(zip(_SETTINGS, settings, strict=False)))
+            each_k = fitted.predict_each_k(queries, [k for k in ks if k <= fitted.size])
+            answers |= {(*settings, k): each_k[k] for k in each_k}
+        return answers
+
+    return validation.evaluate_each(model.clone(k=min(ks)), folds, predict, test)
+
+
+def best_settings(grid: Mapping[Any, pd.DataFrame]) -> dict[str, Any]:
+    """The settings with the lowest mean loss in a `knn_grid`; of equally good ones, the first."""
+    best = min(grid, key=lambda settings: round(metrics.loss(grid[settings]).mean(), 9))
+    return dict(zip(_SETTINGS, best, strict=True))
+
+
+class TunedKNN(KNNLocator):
+    """Takes the best of `knn_grid` by cross-validation on whatever it is fitted to."""
+
+    def _fit(self, survey: Survey) -> None:
+        grid = knn_grid(KNNLocator(), Folds.draw(survey, most=MOST_QUERIES))
+        self.set_params(**best_settings(grid))
+        super()._fit(survey)
+
+
+def quieter(survey: Survey, decibels: float = 10) -> Survey:
     """As heard by a phone that reads everything lower."""
     return replace(survey, readings=survey.readings.assign(dbm=survey.readings["dbm"] - decibels))
 
 
-def switched_off(survey: Survey, share: float) -> Survey:
+def switched_off(survey: Survey, share: float = 0.2) -> Survey:
     """Without a random share of the APs."""
     aps = np.random.default_rng(0).permutation(survey.aps)
     return survey.drop(aps[: round(share * len(aps))])
 
 
-def run(case: Case) -> Iterator[dict[str, Any]]:
-    """Rows of results. The `experiment` is "method", "stress" or "without"."""
-    train, test = case.train, case.queries
-    if test is None:
-        raise InputError("a benchmark needs a test set")
-    stresses = {"10 dB lower": quieter(test, 10), "a fifth of the APs off": switched_off(test, 0.2)}
+def surveys(study: str | Path, name: str | None = None) -> Iterator[tuple[str, Case]]:
+    """Each survey of a benchmark, or the one called `name`, with what to call it.
 
-    def measure(
-        experiment: str, name: str, method: str, tuning: float = 0, **params: Any
-    ) -> Iterator[dict[str, Any]]:
-        about = {"configuration": case.name, "protocol": "test set", "method": method}
-        start = perf_counter()
-        model = locator(method, **params).fit(train)
-        fitted = perf_counter()
-        estimates = model.predict(test)
-        yield about | {
-            "experiment": experiment,
-            "variant": name,
-            **{key: value for key, value in params.items() if key != "without"},
-            "fit (s)": tuning + fitted - start,
-            "query (ms)": 1000 * (perf_counter() - fitted) / len(test),
-            "doubtful": (estimates["status"] != "ok").mean(),
-            **_scores(estimates, test),
-        }
-        for stress, scans in stresses.items() if name in ("radio map", "13-NN") else ():
-            row = {"experiment": "stress", "variant": f"{name}, {stress}"}
-            yield about | row | _scores(model.predict(scans), test)
-
-    yield from measure("method", "radio map", "radiomap")
-    yield from measure("method", "1-NN", "knn", k=1, metric="manhattan")
-    yield from measure("method", "13-NN", "knn", k=13, metric="sorensen", representation="powed")
-    start = perf_counter()
-    tuned = experiments.search_knn(case)[1].params
-    yield from measure("method", "tuned kNN", "knn", perf_counter() - start, **tuned)
-    yield from measure("method", "hindsight kNN", "knn", **hindsight_knn(train, test))
-    yield from measure("method", "closest beacon", "beacon")
-    yield from measure("method", "trilateration", "trilateration")
-    for part in PARTS:
-        if part != "heading" or train.has("heading"):
-            yield from measure("without", part, "radiomap", without=(part,))
+    Any other study is a benchmark of one survey, which goes by `name` if that is given.
+    """
+    studies: Mapping[Any, str | Path | Study] = {name: study}
+    if study != "mannheim" and (loaded := load_study(study)).benchmark:
+        studies = loaded.surveys()
+    if name is not None:
+        require("survey", name, studies)
+    for key in studies if name is None else [name]:
+        case = open_case(studies[key], every_ap=True)
+        yield case.name if key in (None, case.study.dataset) else str(key), case
 
 
-def _scores(estimates: Any, test: Survey) -> dict[str, float]:
-    scores = metrics.score(estimates, test)
-    return {"test_sse": scores.pop("sse"), **scores}
+def study_methods(case: Case) -> dict[str, Locator]:
+    """The study's methods that apply to its survey, by name. A kNN without a k gets the best."""
+    models: dict[str, Locator] = {}
+    for number, variant in enumerate(case.study.variants(), 1):
+        model = locator(variant.method, drop=modeling.left_out(case, variant), **variant.settings)
+        if variant.method == "knn" and "k" not in variant.settings:
+            curve = validation.k_curve(validation.evaluate_k(model, case.folds))
+            model.set_params(k=modeling.best_k(curve))
+        words = [method_name(variant.name) if variant.name == variant.method else variant.name]
+        words += [variant.configuration] * bool(case.study.configurations)
+        name = ", ".join([*words, *(f"{key}={value}" for key, value in variant.swept.items())])
+        models[f"{name} ({number})" if name in models else name] = model
+    placed = case.features["coordinates"]
+    return {name: m for name, m in models.items() if placed or not isinstance(m, BeaconLocator)}
+
+
+def measure(
+    models: Mapping[str, Locator],
+    case: Case,
+    stresses: Mapping[str, Callable[[Survey], Survey]] | None = None,
+) -> pd.DataFrame:
+    """A row for each model's scores on the test set or, without one, in cross-validation.
+
+    `loss` is the mean error, or else the percentage of wrong answers, and `behind` is how far that
+    is above the best model's; each has a 95% interval. Each of `stresses` changes the queries, and
+    adds a row for each model, whose `experiment` is "stress". Times are CPU times.
+    """
+    measured = {name: _measure(model, case, stresses or {}) for name, model in models.items()}
+    rivals = [tables[""] for name, (tables, _) in measured.items() if name != HINDSIGHT]
+    best = min(rivals, key=lambda table: metrics.loss(table).mean(), default=None)
+    rows = []
+    for name, (tables, facts) in measured.items():
+        for stress, table in tables.items():
+            row = {"experiment": "stress" if stress else "method", "variant": name}
+            row |= facts | {"stress": stress or None} | _scores(table, case)
+            if not stress:
+                for column, less in {"loss": None, "behind": best}.items():
+                    mean = Estimate.loss(table, less)
+                    row |= {column: mean.mean, f"{column}_low": mean.low}
+                    row[f"{column}_high"] = mean.high
+            rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def _measure(
+    model: Locator, case: Case, stresses: Mapping[str, Callable[[Survey], Survey]]
+) -> tuple[dict[str, pd.DataFrame], dict[str, Any]]:
+    facts: dict[str, Any] = {}
+    start = process_time()
+
+    def predict(fitted: Locator, queries: Survey) -> dict[str, pd.DataFrame]:
+        fitting = process_time() - start
+        stressed = {name: fitted.predict(change(queries)) for name, change in stresses.items()}
+        warm = process_time()  # any index has been built by now
+        estimates = fitted.predict(queries)
+        times = fitting, 1000 * (process_time() - warm) / len(queries)
+        if not facts:
+            knn = isinstance(fitted, KNNLocator)
+            facts["method"] = "knn" if isinstance(fitted, TunedKNN) else method_of(fitted)
+            facts.update({name: getattr(fitted, name) for name in _SETTINGS if knn})
+            facts.update(zip(TIMES, times, strict=True))
+        return {"": estimates} | stressed
+
+    return validation.evaluate_each(model, case.folds, predict, case.queries), facts
+
+
+def _scores(table: pd.DataFrame, case: Case) -> dict[str, Any]:
+    placed, tested = "error" in table, case.features["test"]
+    scores = metrics.score(table, target=case.study.target if placed else None)
+    alike = [f"{n}_hit" for n in ("building", "floor", "room") if not case.features[f"{n}s"]]
+    return {
+        "protocol": "test set" if tested else "cross-validation",
+        "test_sse" if tested else "cv_sse": scores.pop("sse", None),
+        **{name: scores[name] for name in scores if name not in alike},
+        "doubtful": (table["status"] != "ok").mean(),
+        "loss": metrics.loss(table).mean() * (1 if placed else 100),
+        "unit": case.unit if placed else "% wrong",
+    }
+
+
+def record(rows: pd.DataFrame) -> None:
+    """Keep rows in this notebook, for `read` and, without their times, for results.csv."""
+    show.carry("benchmark", rows=json.loads(rows.to_json(orient="records", default_handler=str)))
+    show.record(rows.drop(columns=TIMES))
+
+
+def read(notebooks: str | Iterable[str | Path]) -> pd.DataFrame:
+    """The rows that these executed notebooks carry. Different surveys get different names."""
+    rows, known = [], dict[str, Any]()
+    for path in notebooks.split(",") if isinstance(notebooks, str) else notebooks:
+        notebook = Notebook.read(path)
+        for row in (row for each in notebook.carried("benchmark") for row in each["rows"]):
+            survey, name = next(notebook.carried("survey")), row["configuration"]
+            data = survey["identity"], survey["validation"]
+            name += f" ({path})" * (known.setdefault(name, data) != data)
+            rows.append(row | {"configuration": name})
+    return pd.DataFrame(rows)
+
+
+def across(rows: pd.DataFrame, column: str = "loss") -> pd.DataFrame:
+    """One column of results, with a row for each variant and a column for each survey."""
+    values = rows.reindex(columns=["variant", "configuration", column]).dropna()
+    table = values.pivot_table(column, "variant", "configuration", "last", sort=False)
+    return table.astype(float).rename_axis(index="method", columns=None)
+
+
+def relative(losses: pd.DataFrame, reference: pd.Series | pd.DataFrame) -> pd.DataFrame:
+    """Each row's losses over the reference's: their geometric `mean`, `low` and `high`.
+
+    Only surveys on which every row has a loss above zero count, so that all rows are comparable.
+
+    >>> losses = pd.DataFrame({"a": [1, 8], "b": [4, 2], "c": [0, 1]}, ["first", "second"])
+    >>> relative(losses, losses.loc["first"]).loc["second"].round(6).tolist()
+    [2.0, 0.5, 8.0]
+    """
+    ratios = losses / reference
+    ratios = ratios.loc[:, ((ratios > 0) & (ratios < np.inf)).all()].reindex(losses.index)
+    typical = np.exp(np.log(ratios).mean(axis=1))
+    return pd.DataFrame({"mean": typical, "low": ratios.min(axis=1), "high": ratios.max(axis=1)})

@@ -151,13 +151,17 @@ class Case:
     def features(self) -> dict[str, bool]:
         """What the survey has, by the names that notebooks and their cells may need."""
         train, test = self.train, self.test
+        walks = train.has("walk", "time", "x") and train.varies("walk")
+        test_walks = train.has("x") and test is not None and test.has("walk", "time", "x")
         return {
             "coordinates": train.has("x"),
             "distances": train.has("x") and (test is None or test.has("x")),
             "headings": train.varies("heading"),
             **{f"{name}s": train.varies(name) for name in ("building", "floor", "room", "device")},
             "times": train.has("time"),
-            "walks": train.has("walk", "time", "x") and train.varies("walk"),
+            "walks": walks,
+            "test_walks": test_walks,
+            "any_walks": walks or test_walks,
             "access_points": train.has("x") and train.access_points is not None,
             "frequencies": "frequency" in train.readings
             and bool(train.readings["frequency"].count()),

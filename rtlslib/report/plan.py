@@ -58,7 +58,8 @@ def chapters(study: Study, features: dict[str, bool]) -> dict[Path, Notebook]:
 def _each_survey(path: Path, study: Study) -> Iterator[Run]:
     for number, (name, own) in enumerate(study.surveys().items(), 1):
         kept = {key: getattr(study, key) for key in ("methods", "sweep", "configurations")}
-        yield Run(path, own.basics(**kept), label=name, study_file=f"survey-{number}.yaml")
+        file = f"survey-{number}.yaml"
+        yield Run(path, own.basics(**kept), {"survey": name}, name, study_file=file)
 
 
 def _each_variant(path: Path, study: Study, facts: Facts) -> Iterator[Run]:

@@ -18,12 +18,16 @@ _features: dict[str, bool] = {}
 
 def introduce(survey: Mapping[str, Any]) -> None:
     """Say which survey this notebook is about, given `Case.about`, and go by its features."""
-    if not get_ipython():
-        return
-    _features.update(survey["features"])
+    if get_ipython():
+        _features.update(survey["features"])
+        enable()
+        show.carry("survey", {"text/markdown": survey["introduction"]}, **survey)
+
+
+def enable() -> None:
+    """Heed `# needs:` from the next cell on. Opening a survey does this too."""
     if _skip not in (transformers := get_ipython().input_transformers_cleanup):
         transformers.append(_skip)
-    show.carry("survey", {"text/markdown": survey["introduction"]}, **survey)
 
 
 def _skip(lines: list[str]) -> list[str]:
