@@ -156,7 +156,7 @@ def trial(
         planned = locator(variant.method, **params).get_params()
         params |= {n: value for n, value in model.get_params().items() if value != planned[n]}
     words = [variant.name] * (variant.name != variant.method) + _changes(variant)
-    extra = {}
+    extra: dict[str, float] = {}
     if variant.method == "knn" and case.features["test"] and case.features["distances"]:
         by_k = fitted.predict_each_k(case.queries, {1, min(3, fitted.size)})  # type: ignore[attr-defined]
         extra |= {f"test_sse_k{k}": metrics.score(by_k[k], case.queries)["sse"] for k in by_k}
