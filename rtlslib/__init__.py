@@ -23,6 +23,8 @@ _HOMES = {
     "cross_validate": "validation",
     "evaluate": "validation",
     "splits": "prepare.splitting",
+    "check": "ageing",
+    "calibrate": "ageing",
     "track": "tracking",
 }
 __all__ = list(_HOMES)

@@ -17,7 +17,7 @@ from rtlslib.writing import write_table
 LABELS = ("building", "floor", "room")
 SCAN_COLUMNS = (
     *("id", "time", "x", "y", "floor", "building", "room"),
-    *("heading", "device", "user", "walk", "count"),
+    *("heading", "device", "user", "walk", "visit", "count"),
 )
 READING_COLUMNS = ("scan", "ap", "dbm", "ssid", "frequency", "mode", "share")
 AD_HOC, ACCESS_POINT = 1, 3  # the values of a reading's `mode`
@@ -246,6 +246,40 @@ class Survey:
         if sensors is not None:
             sensors = sensors[sensors["walk"].isin(scans["walk"].unique())]
         return replace(self, scans=scans, readings=readings, sensors=sensors)
+
+    def append(self, later: "Survey") -> "Survey":
+        """These scans and then those of a later visit, which `visit` numbers from 1.
+
+        >>> old, new = (Survey.from_fingerprints({ap: [-50]}, [[0, 0]]) for ap in ("hall", "lab"))
+        >>> old.append(new).aps, old.append(new).scans["visit"].tolist()
+        (['hall', 'lab'], [1, 2])
+        """
+        pair = (self, later)
+        placed = [survey for survey in pair if survey.has("x")] or [self]
+        if len({(survey.degrees, survey.unit or "m") for survey in placed}) > 1:
+            raise InputError("the coordinates of the two surveys differ in their unit")
+        first, second = (
+            _combinations([survey.scans.get("visit", np.ones(len(survey)))]) for survey in pair
+        )
+        scans = pd.concat([self.scans, later.scans], ignore_index=True)
+        scans = scans.fillna({"count": 1.0})
+        scans["visit"] = pd.array(np.r_[first, second + first.max(initial=-1) + 1] + 1, "Int64")
+        for name in scans.filter([*LABELS, "id", "device", "user", "walk"]):
+            if scans[name].dtype == object:  # numbers in one survey, and names in the other
+                scans[name] = scans[name].astype("str")
+        for name in scans.filter(LABELS):  # "F1" in one and "1" in the other are one floor
+            spelt = geometry.spelling(scans[name])
+            scans[name] = scans[name].groupby(spelt).transform("first")
+        moved = later.readings.assign(scan=later.readings["scan"] + len(self))
+        readings = pd.concat([self.readings, moved])
+        sensors = [survey.sensors for survey in pair if survey.sensors is not None]
+        return replace(
+            placed[0],
+            scans=scans,
+            readings=readings.fillna({"share": 1.0}),
+            sensors=pd.concat(sensors, ignore_index=True) if sensors else None,
+            source={},
+        )
 
     def keep(self, aps: Iterable[str]) -> "Survey":
         """Only the readings of these APs, named in full. Every scan stays."""

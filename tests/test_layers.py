@@ -8,8 +8,8 @@ import rtlslib
 
 PACKAGE = Path(rtlslib.__file__).parent
 LAYERS = [
-    *("__main__", "cli", "report", "plots", "decisions", "tracking", "validation", "metrics"),
-    *("models", "prepare", "io", "search", "signals", "survey", "geometry"),
+    *("__main__", "cli", "report", "plots", "decisions", "tracking", "ageing", "validation"),
+    *("metrics", "models", "prepare", "io", "search", "signals", "survey", "geometry"),
     *("compiled", "writing", "files", "macs", "errors"),
 ]
 MODULES = {

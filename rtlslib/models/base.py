@@ -16,6 +16,7 @@ from rtlslib.models.estimator import Estimator
 from rtlslib.prepare.cleaning import without_ad_hoc
 from rtlslib.prepare.condensing import CONDENSERS
 from rtlslib.prepare.selection import SELECTIONS, suspect_aps
+from rtlslib.prepare.visits import up_to_date
 from rtlslib.survey import LABELS, Survey
 
 ESTIMATE_COLUMNS = ("x", "y", "floor", "building", "room", "radius")
@@ -60,6 +61,8 @@ class Locator(Estimator):
         unwanted = dict.fromkeys(self._unwanted(survey), "asked for")
         survey = without_ad_hoc(survey).in_metres(self.centre_)
         survey = _usable(survey.drop(unwanted) if unwanted else survey)
+        survey, outdated = up_to_date(survey)
+        survey, unwanted = _usable(survey), unwanted | outdated
         suspects = suspect_aps(survey, SELECTIONS[self.select])
         if len(suspects) == len(survey.aps):
             suspects = suspects.iloc[:0]  # poor evidence is better than none
@@ -87,7 +90,10 @@ class Locator(Estimator):
             xy = self.predict(self._query_survey(survey))[["x", "y"]].to_numpy(float)
             return self._as_target(np.where(np.isnan(xy), self.centre_, xy))
         survey = self.prepare(survey)
-        return self.estimates(survey, self._locate(survey))
+        found = self._locate(survey)
+        if hasattr(self, "calibration_"):
+            found["radius"] = self.calibration_ * found.get("radius", np.ones(len(survey)))
+        return self.estimates(survey, found)
 
     def check(self) -> None:
         """Refuse parameters that make no sense."""

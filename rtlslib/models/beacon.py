@@ -24,6 +24,9 @@ class BeaconLocator(Locator):
     def _fit(self, survey: Survey) -> None:
         if not survey.has("x", "y"):
             raise InputError("this method needs a survey with coordinates")
+        means = survey.average()  # for `check`
+        self.positions_ = means.scans.filter(["x", "y", *LABELS])
+        self.means_ = means.readings[["scan", "ap", "dbm", "share"]]
         if survey.access_points is not None:
             survey = survey.keep(survey.access_points.index)
         if not survey.aps:

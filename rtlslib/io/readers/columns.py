@@ -24,6 +24,7 @@ _NAMES = {
     "heading": "heading orientation degree direction azimuth bearing angle",
     "device": "device deviceid devicename phone phoneid phonemodel model scanmac scanner",
     "user": "user userid username surveyor",
+    "visit": "visit",
     "walk": "walk walkid path pathid trajectory track",
     "ap": "bssid mac macaddress apmac ap apid accesspoint wap beacon beaconid address",
     "dbm": "dbm rssi rss signal signalstrength signallevel strength",

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-_PLACE = ("x", "y", "floor", "building", "room", "device", "user", "walk")
+_PLACE = ("x", "y", "floor", "building", "room", "device", "user", "walk", "visit")
 _LONGEST_SCAN = pd.Timedelta(seconds=30)
 _LONGEST_PAUSE = pd.Timedelta(seconds=1)  # between readings that are stamped one by one
 

@@ -78,6 +78,7 @@ def parse_columns(sheet: Sheet, roles: list[str]) -> dict[str, Cells]:
     parsers: dict[str, Callable[[Cells], Cells]] = {
         **dict.fromkeys(("x", "y", "longitude", "latitude", "count", "share"), number),
         **dict.fromkeys(("scan", "id", "floor", "building", "device", "user", "walk"), label),
+        "visit": label,
         "room": partial(label, numbered=False),
         "time": lambda column: cells.times(column, split_unit(header("time"))[1]),
         "date": cells.times,
