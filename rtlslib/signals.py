@@ -61,3 +61,8 @@ def strongest(levels: sparse.csr_array) -> np.ndarray:
     columns = np.full(len(heard), -1)
     columns[heard > 0] = levels.indices[order[levels.indptr[:-1][heard > 0]]]
     return columns
+
+
+def refill(table: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
+    """A table with other values in the same places."""
+    return sparse.csr_array((values, table.indices.copy(), table.indptr.copy()), table.shape)

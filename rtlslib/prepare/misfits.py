@@ -1,4 +1,8 @@
-"""Scans that do not fit their label, as when the surveyor forgot to change the point."""
+"""Scans that do not fit their label, as when the surveyor forgot to change the point.
+
+One measure serves `misfits`, which names them, and `screen`, which weighs them for a map: a scan's
+Sørensen distance from the others at its point, once each device's offset is taken out.
+"""
 
 import numpy as np
 import pandas as pd
@@ -7,10 +11,12 @@ from scipy import sparse
 from rtlslib import geometry, signals
 from rtlslib.geometry import neighbouring_points
 from rtlslib.prepare.cleaning import repeats
+from rtlslib.prepare.devices import device_offsets
 from rtlslib.search import Index
 from rtlslib.survey import Survey
 
 _FAR = 2.5  # times the usual distance between a scan and its point
+_HALF_WEIGHT = 1.5  # times that distance, at which a scan counts half in a map
 _FLICKER = 0.2  # the Sørensen distance that two fresh scans at one point may well show
 _ANOTHER_DAY = 0.3  # and that two visits to it may
 
@@ -22,7 +28,7 @@ def misfits(survey: Survey) -> np.ndarray:
     survey = survey.take(usable)
     if survey.counts["positions"] < 3:
         return flagged
-    values, point = _powed(survey), survey.position_ids
+    values, point = _powed(survey, device_offsets(survey)), survey.position_ids
     means = signals.averaging(point) @ values
     own = _from_own_point(survey, values, means)
     if np.isnan(own).all():
@@ -37,6 +43,18 @@ def misfits(survey: Survey) -> np.ndarray:
     found[suspects] |= own[suspects] > _FAR * elsewhere
     flagged[usable] = found
     return flagged
+
+
+def screen(survey: Survey) -> tuple[np.ndarray, np.ndarray]:
+    """Each scan's device offset in dB, and a weight that falls from 1 the worse it fits its label.
+
+    Every scan must have a label and hear an AP.
+    """
+    offset = device_offsets(survey)
+    values = _powed(survey, offset)
+    own = _from_own_point(survey, values, signals.averaging(survey.position_ids) @ values)
+    usual = max(pd.Series(own).median(), _FLICKER / _FAR)
+    return offset, np.nan_to_num(1 / (1 + (own / usual / _HALF_WEIGHT) ** 4), nan=1)
 
 
 def stands_out(survey: Survey) -> bool:
@@ -83,9 +101,12 @@ def _moved_on(survey: Survey, values: sparse.csr_array, far: float) -> np.ndarra
     return pd.Series(moved, scans.index).sort_index().to_numpy(copy=True)
 
 
-def _powed(survey: Survey) -> sparse.csr_array:
-    weakest = min(survey.readings["dbm"].min() - 1, -100)
-    return signals.represent(signals.above(survey.matrix(), weakest), "powed", weakest)[0]
+def _powed(survey: Survey, offset: np.ndarray | None = None) -> sparse.csr_array:
+    dbm = survey.matrix()
+    if offset is not None:
+        dbm.data -= offset[signals.entry_rows(dbm)]
+    weakest = min(dbm.data.min() - 1, -100)
+    return signals.represent(signals.above(dbm, weakest), "powed", weakest)[0]
 
 
 def _sorensen(a: sparse.csr_array, b: sparse.csr_array) -> np.ndarray:

@@ -20,10 +20,9 @@ from rtlslib import (
 )
 from rtlslib.io.simulate import Building
 from rtlslib.models.radiomap import PARTS
-from rtlslib.models.radiomap.tuning import widening
 
 BUILDING = Building(floors=2)
-SETTINGS = {"sharpness": 1.0, "radius": 2.5, "likeness": 0.6}
+SETTINGS = {"nugget": 0.05, "radius": 1.15, "similarity": 0.6}
 
 
 @pytest.fixture(scope="module")
@@ -84,24 +83,10 @@ def test_a_wide_radius_means_a_large_error(model, visits):
     assert errors[wide].mean() > errors[~wide].mean()
 
 
-def test_scans_held_out_of_a_grid_count_as_harder_than_later_ones():
-    remoteness = np.array([0, 1, 1, 1.4], np.float32)  # of the cells around a grid point
-    assert widening(np.full(5, 2.0), remoteness) < 1 < widening(np.full(5, 0.2), remoteness)
-    assert widening(np.ones(1), np.ones(3)) == pytest.approx(1)
-
-
 def test_the_radius_grows_when_the_building_has_changed(model, visits):
     drift = np.random.default_rng(0).normal(0, 8, len(visits.aps))
     changed = with_dbm(visits, visits.readings["dbm"] + drift[visits.readings["ap"].cat.codes])
     assert model.predict(changed)["radius"].mean() > 1.1 * model.predict(visits)["radius"].mean()
-
-
-def test_sharper_evidence_does_not_narrow_the_radius(train, visits):
-    usual, sharp = (
-        RadioMapLocator(settings=SETTINGS | {"sharpness": sharpness}).fit(train).predict(visits)
-        for sharpness in (1.0, 3.0)
-    )
-    assert (sharp["radius"] / usual["radius"]).median() == pytest.approx(1, abs=0.05)
 
 
 def test_headings_help_and_are_optional(model, train, visits):
@@ -171,10 +156,10 @@ def test_the_phones_of_a_survey_are_evened_out(train, visits):
 
     def step(**params):
         """In dB, from the west to the east, in the map of phones that are 10 dB apart."""
-        even, uneven = (fitted(apart, **params).map_ for apart in (0, 10))
-        change = (uneven["level"] - even["level"]) * (even["chance"] > 0.9)
-        change = np.sort(change.sum(axis=0) / (even["chance"] > 0.9).sum(axis=0))
-        return change[-len(change) // 3 :].mean() - change[: len(change) // 3].mean()
+        even, uneven = (fitted(apart, **params).expected(train.scans) for apart in (0, 10))
+        change = (uneven.dbm - even.dbm).where(even.chance > 0.9).mean(axis=1)
+        across = train.xy[:, 0] / BUILDING.width
+        return change[across > 2 / 3].mean() - change[across < 1 / 3].mean()
 
     assert step(without=("screening",)) == pytest.approx(10, abs=0.5)
     assert step() < 1.5
@@ -256,10 +241,12 @@ def test_each_part_can_be_switched_off(part, model, train, visits):
     assert 0 < abs(error(ablated, visits) / error(model, visits) - 1) < 0.5
 
 
-def test_tuning_sharpens_the_evidence_of_a_quiet_building():
-    survey = Building(noise=0.1).survey(spacing=2, scans=1, headings=1)
-    assert RadioMapLocator().fit(survey).settings_["sharpness"] > 1
-    assert RadioMapLocator(without=("tuning",)).fit(survey).settings_["sharpness"] == 1
+def test_tuning_smooths_the_map_of_a_noisy_building():
+    quiet, noisy = (
+        RadioMapLocator().fit(Building(noise=noise).survey(spacing=2, scans=1, headings=1))
+        for noise in (0.1, 3)
+    )
+    assert noisy.settings_["nugget"] > 3 * quiet.settings_["nugget"]
 
 
 @pytest.mark.parametrize(

@@ -1,140 +1,109 @@
-"""What each access point sounds like at each surveyed point, and how far scans stray from that."""
+"""What each access point sounds like in each cell, and how far scans stray from that."""
 
-import operator
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.spatial import KDTree
 
-from rtlslib.models.radiomap import constants, space
-from rtlslib.models.radiomap.scans import Scans, noise_left, refill
-from rtlslib.signals import averaging, entry_rows
+from rtlslib.geometry.smoothing import smoothers
+from rtlslib.models.radiomap.grid import Grid
+from rtlslib.models.radiomap.kriging import best_nugget, krige
+from rtlslib.models.radiomap.scans import Scans, noise_left
+from rtlslib.signals import averaging, refill
 
-# A point's own error, as a fraction of the signal's variance over a floor.
-_ROUGHNESSES = (0.02, 0.1, 0.3, 1.0)
-_USUAL_ROUGHNESS = 0.1
-_EXAMPLES = 32  # scans from each point that are compared with the map
+_PRECISIONS = (1 / 64, 1 / 4)  # to which a chance and a level (dB) are kept
+USUAL_NUGGET = 0.05
+_SHARPER = 0.3  # locating wants this multiple of the nugget that predicts levels best
+_HEADING_NUGGET = 0.25
+_FAINT = 0.01  # an AP that is heard more rarely than this fades to the noise floor
+_UNHEARD = 3.0  # dB by which an AP is taken to be weaker where it was missed than around there
+_EXAMPLES = 12  # scans from each point that are compared with the map
+_WILD = 30.0  # dB; no residual counts for more
 _TYPICAL_VARIANCE = 25.0  # dB²; what a survey too small to tell is assumed to have
 
 
 @dataclass(frozen=True)
 class RadioMap:
-    """Tables have a row an AP, so that a scan touches only the rows of those it hears."""
+    """The tables have a row a cell and a column an AP, and no entry where it is out of earshot."""
 
-    chance: sparse.csr_array  # of being heard, APs by points
-    level: sparse.csr_array  # when heard, APs by points
-    turning: list[sparse.csr_array]  # what each harmonic of the heading adds to the level
+    chance: sparse.csr_array  # of being heard
+    level: sparse.csr_array  # when heard, in dB above the noise floor
+    harmonics: list[sparse.csr_array]  # what each harmonic of the heading adds to the level
     variance: np.ndarray  # of each AP's level in one scan, dB²
     correlation: sparse.csr_array  # between the levels of different APs
     gain_variance: float  # between scans, dB²
     vote: np.ndarray  # of each AP's presence; n APs that come and go together share one
-    interpolation: sparse.csr_array  # weights, cells by points
-    nearest: np.ndarray  # the point that is nearest each cell
-    remoteness: np.ndarray  # its distance, in cells
+    gap: np.ndarray  # from each cell to the nearest surveyed point, in steps
 
 
 def draw(
     scans: Scans,
-    point: np.ndarray,
-    layout: space.Layout,
+    weight: np.ndarray,
+    grid: Grid,
     without: tuple[str, ...],
-    weights: np.ndarray,
-) -> RadioMap:
-    """The map of scans that were taken at `layout.points[point]`."""
-    used, point = np.unique(point, return_inverse=True)
-    points, count = layout.points[used], np.bincount(point, scans.count)
-    mean = averaging(point, scans.count * scans.trust)
+    nugget: float | None,
+) -> tuple[RadioMap, float]:
+    """The map of the scans that `grid` was laid around, and its nugget, chosen unless given."""
+    points, point = grid.points, grid.point
+    noise = noise_left(np.bincount(point, scans.count))
+    mean = averaging(point, scans.count * weight)
     share, total = mean @ scans.share, mean @ (scans.share * scans.level)
-    if (weights != 1).any():
-        counted = (
-            refill(scans.share, weights[scans.visit[entry_rows(scans.share)], scans.share.indices])
-            * scans.share
-        )
-        whole = mean @ weights[scans.visit]
-        share, total = (
-            (mean @ each).toarray() / np.maximum(whole, 1e-9)
-            for each in (counted, counted * scans.level)
-        )
-        patterns, pattern = np.unique(whole > 0, axis=1, return_inverse=True)
-        for number, known in enumerate(patterns.T):
-            if known.any() and not known.all():
-                carry = space.kriging(points[known], 0.1 * noise_left(count[known]), points[~known])
-                for table in (share, total):
-                    table[np.ix_(~known, pattern == number)] = (
-                        carry @ table[np.ix_(known, pattern == number)]
-                    )
-        share, total = (
-            sparse.csr_array(share.clip(0, 1) * (share > 0.05)),
-            sparse.csr_array(total * (share > 0.05)),
-        )
-    heard, noise = _divide(total, share), noise_left(count)
+    heard = _divide(total, share)
 
-    # Where an AP was seldom or never heard, its level is that of the surroundings.
-    around, others = space.smoothing(points, noise)
+    # Where an AP was seldom or never heard, its level follows the surroundings.
+    around, others = smoothers(points)
     chance = around @ share
-    trend = _divide(around @ total, chance, constants.FAINT)
+    trend = _divide(around @ total - _UNHEARD * (chance - chance * share), chance, _FAINT)
     level = trend + (heard - trend) * share.sqrt()
 
-    turning = []
-    if scans.heading.any() and "heading" not in without:
-        deviation = scans.share * (scans.level - heard[point])
-        blur = space.kriging(points, np.full(len(points), constants.TURNING_ROUGHNESS), points)
-        turning = [
-            2 * blur @ _divide((mean * harmonic) @ deviation, share, constants.FAINT)
-            for harmonic in scans.heading.T
-        ]
+    expected = others @ share
+    if nugget is None and "tuning" not in without:
+        nugget = best_nugget(points, noise, level, share * expected, grid.reach)
+    nugget = nugget or USUAL_NUGGET
+    noise = _SHARPER * nugget * noise
+    chances, levels = krige(points, noise, [share, level], grid.cells, grid.reach, _PRECISIONS)
+    chances = chances.maximum(0)
+    chances.data = chances.data.clip(max=1)
 
     # How scans differ from what the other points would have led one to expect.
     kept = _some_of_each(point)
     examples, at = scans[kept], point[kept]
-    expected = others @ share
-    surprise = examples.level - _divide(others @ total, expected)[at]
-    for table, harmonic in zip(turning, examples.heading.T, strict=False):
-        surprise -= table[at] * harmonic[:, None]
+    residual = examples.level - _divide(others @ total, expected)[at]
+
+    harmonics = []
+    if scans.heading.any() and "heading" not in without:
+        deviation = scans.share * (scans.level - heard[point])
+        tables = [2 * _divide((mean * each) @ deviation, share, _FAINT) for each in scans.heading.T]
+        noise, sites = np.full(len(points), _HEADING_NUGGET), np.vstack([points, grid.cells])
+        tables = krige(points, noise, tables, sites, grid.reach, _PRECISIONS[1:] * len(tables))
+        for table, harmonic in zip(tables, examples.heading.T, strict=True):
+            residual -= table[at] * harmonic[:, None]
+            harmonics.append(table[len(points) :])
+
     # Repeats at one point are near copies, so they count for less.
-    weight = sparse.diags_array(examples.trust * np.bincount(at)[at] ** -0.5, format="csr")
+    weights = sparse.diags_array(weight[kept] * np.bincount(at)[at] ** -0.5, format="csr")
     variance, correlation, gain_variance = _covariance(
-        surprise, weight @ (examples.share * expected[at]).sqrt()
+        residual, weights @ (examples.share * expected[at]).sqrt()
     )
-    together = _correlation(weight.sqrt() @ (examples.share - expected[at]), doubt=1)
-    # An AP that is heard at one point and not the next may be gone tomorrow.
-    steadiness = ((share * expected).sum(axis=0) + 0.3) / ((share * share).sum(axis=0) + 0.5)
+    together = _correlation(weights.sqrt() @ (examples.share - expected[at]), shrinkage=1)
     if "twins" in without:
         correlation = together = sparse.csr_array(correlation.shape, dtype=np.float32)
-    vote = steadiness / (1 + together.maximum(0).power(2).sum(axis=1))
-
-    roughness = _USUAL_ROUGHNESS if "tuning" in without else _roughness(points, noise, share, total)
-    distance, nearest = space.neighbours(points, layout.cells, 1)
-    return RadioMap(
-        chance=_by_ap(chance),
-        level=_by_ap(level),
-        turning=[_by_ap(table) for table in turning],
+    # An AP that is heard at one point and not the next may be gone tomorrow.
+    steadiness = ((share * expected).sum(axis=0) + 0.3) / ((share * share).sum(axis=0) + 0.5)
+    vote = steadiness / (1 + together.power(2).sum(axis=1))
+    radio = RadioMap(
+        chance=chances,
+        level=levels,
+        harmonics=harmonics,
         variance=(variance / noise_left(examples.count).mean()).astype(np.float32),
         correlation=correlation,
         gain_variance=gain_variance,
         vote=vote.astype(np.float32),
-        interpolation=space.kriging(points, constants.ROUGHNESS * roughness * noise, layout.cells),
-        nearest=nearest[:, 0],
-        remoteness=np.minimum(distance[:, 0] / layout.step, 1e3).astype(np.float32),
+        gap=(KDTree(points).query(grid.cells)[0] / grid.step).astype(np.float32),
     )
-
-
-def _roughness(
-    points: np.ndarray, noise: np.ndarray, share: sparse.csr_array, total: sparse.csr_array
-) -> float:
-    """The one with which a sample of points is best predicted from their neighbours."""
-    sample = np.arange(0, len(points), 1 + len(points) // 300)
-    heard = _divide(total[sample], share[sample])
-    predictors = [space.kriging(points, r * noise, points[sample], skip=1) for r in _ROUGHNESSES]
-    shares = [weights @ share for weights in predictors]
-    compared = reduce(operator.mul, (table > 0.5 for table in shares), share[sample] > 0.5)
-    errors = [
-        abs(_divide(weights @ total, expected * compared) - heard * compared).sum()
-        for weights, expected in zip(predictors, shares, strict=True)
-    ]
-    return _ROUGHNESSES[np.argmin(errors)]
+    return radio, nugget
 
 
 def _some_of_each(point: np.ndarray) -> np.ndarray:
@@ -143,35 +112,31 @@ def _some_of_each(point: np.ndarray) -> np.ndarray:
 
 
 def _covariance(
-    surprise: sparse.csr_array, trust: sparse.csr_array
+    residual: sparse.csr_array, weight: sparse.csr_array
 ) -> tuple[np.ndarray, sparse.csr_array, float]:
     """The APs' variances and correlations without each scan's gain, and the gain's variance."""
-    compared = trust.sign()
-    surprise = refill(surprise, surprise.data.clip(-constants.WILD, constants.WILD)) * compared
-    total, aps = surprise.sum(axis=1), compared.sum(axis=1)
+    compared = weight.sign()
+    residual = refill(residual, residual.data.clip(-_WILD, _WILD)) * compared
+    total, aps = residual.sum(axis=1), compared.sum(axis=1)
     # What any two APs of a scan have in common is its gain.
-    common = (total @ total - surprise.power(2).sum()) / (aps @ (aps - 1) + 1)
+    common = (total @ total - residual.power(2).sum()) / (aps @ (aps - 1) + 1)
     gain = total / (aps + 3)
-    surprise = (surprise - compared * gain[:, None]) * trust.sqrt()
-    squares, seen = surprise.power(2).sum(axis=0), trust.sum(axis=0)
+    residual = (residual - compared * gain[:, None]) * weight.sqrt()
+    squares, seen = residual.power(2).sum(axis=0), weight.sum(axis=0)
     pooled = (squares.sum() + 10 * _TYPICAL_VARIANCE) / (seen.sum() + 10)
     variance = (squares + 10 * pooled) / (seen + 10)
-    return variance, _correlation(surprise, doubt=5 * pooled), max(float(common), 0.1)
+    return variance, _correlation(residual, shrinkage=5 * pooled), max(float(common), 0.1)
 
 
-def _correlation(deviations: sparse.csr_array, doubt: float) -> sparse.csr_array:
-    """Between different columns; `doubt` shrinks those that rest on few rows."""
+def _correlation(deviations: sparse.csr_array, shrinkage: float) -> sparse.csr_array:
+    """Between different columns, where clearly positive; less where it rests on few rows."""
     squares = np.bincount(deviations.indices, deviations.data**2, deviations.shape[1])
-    scaled = refill(deviations, deviations.data / np.sqrt(squares + doubt)[deviations.indices])
+    scaled = refill(deviations, deviations.data / np.sqrt(squares + shrinkage)[deviations.indices])
     pairs = (scaled.T @ scaled).tocoo()
-    pairs.data *= (pairs.row != pairs.col) & (np.abs(pairs.data) > 0.05)
+    pairs.data *= (pairs.row != pairs.col) & (pairs.data > 0.05)
     pairs.eliminate_zeros()
     return pairs.tocsr().astype(np.float32)
 
 
 def _divide(top: sparse.csr_array, bottom: sparse.csr_array, plus: float = 0) -> sparse.csr_array:
     return top * refill(bottom, 1 / (bottom.data + plus))
-
-
-def _by_ap(table: sparse.csr_array) -> sparse.csr_array:
-    return table.T.tocsr().astype(np.float32)

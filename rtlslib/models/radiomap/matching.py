@@ -1,143 +1,158 @@
-"""The search for the cells that are most like a scan."""
+"""The search for the cells that are most like a scan, from coarse to fine.
 
-from dataclasses import dataclass
-from functools import cached_property
+Neighbouring cells form tiles. A cosine picks the tiles worth a look, the evidence for their means
+picks the best few, and only those tiles' cells are examined. Both times only the APs that the scan
+heard are looked up, so the cost follows the number of readings.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from rtlslib.models.radiomap import constants
-from rtlslib.models.radiomap.evidence import Scan, absence, nearness, weights
+from rtlslib.models.radiomap import evidence
+from rtlslib.models.radiomap.evidence import Cells, Readings, absence, strength
+from rtlslib.models.radiomap.grid import patches
 from rtlslib.models.radiomap.maps import RadioMap
 from rtlslib.models.radiomap.posterior import Matches
-from rtlslib.models.radiomap.scans import Scans, noise_left, refill
+from rtlslib.models.radiomap.scans import Scans, noise_left
+from rtlslib.signals import averaging, entry_rows, refill
 
-_CANDIDATES = 320
-_BATCH = 4096
-
-
-@dataclass(frozen=True)
-class Findings:
-    """A row for each scan: its candidate cells, and each kind of evidence for them."""
-
-    cells: np.ndarray
-    evidence: np.ndarray  # scans by kinds by candidates
-    aps: np.ndarray  # the number of independent ones
-    count: np.ndarray
-    remoteness: np.ndarray  # of each candidate
-
-    def weighed(self, without: tuple[str, ...] = ()) -> Matches:
-        kinds = list(constants.WEIGHTS)
-        weight = weights(self.aps, self.count) * np.isin(kinds, without, invert=True)
-        scores = (weight[:, None] @ self.evidence)[:, 0]
-        likeness = self.evidence[:, kinds.index("shape")].max(axis=1)
-        prior = nearness(self.remoteness) * ("nearness" not in without)
-        return Matches(self.cells, scores, prior, likeness)
+_TILE = 16  # cells
+_LONGLIST = 96  # tiles
+_SHORTLIST = 16  # tiles
+_READINGS = 128  # examined at once, so that the arrays stay in the CPU's cache
+_NEARNESS = 1.0  # how firmly cells close to a surveyed point are preferred
 
 
-@dataclass(frozen=True)
+class _Layer(NamedTuple):
+    """The map at one resolution. The last axis has a tile's cells, or its mean alone."""
+
+    tables: np.ndarray  # chance, level and harmonics, by the rows in `Matcher.rows`
+    totals: np.ndarray  # silence and power, by tile
+    prior: np.ndarray  # by tile
+
+
 class Matcher:
-    map: RadioMap
-    without: tuple[str, ...]
+    """A map, laid out for matching.
 
-    def match(self, scans: Scans) -> Matches:
-        return self.examine(scans).weighed(self.without)
+    `cells` are its rows of `geometry.stacked`. A reading is taken to vary `tolerance` times as much
+    about the map as a surveyed one did.
+    """
 
-    def examine(self, scans: Scans) -> Findings:
-        """A scan that hears nothing on the map gets an even spread of cells, all alike."""
-        total, places = len(scans), len(self.map.nearest)
-        width = min(_CANDIDATES, places)
-        cells = np.tile(np.arange(width) * places // width, (total, 1))
-        evidence = np.zeros((total, len(constants.WEIGHTS), width), np.float32)
-        independent = np.zeros(total)
-        mapped = np.diff(self.map.chance.indptr) > 0
-        for row in range(total):
-            own = np.arange(*scans.level.indptr[row : row + 2])
-            own = own[mapped[scans.level.indices[own]]]
-            if len(own):
-                own = own[np.argsort(-scans.level.data[own], kind="stable")]
-                cells[row], evidence[row], independent[row] = self._examine(scans, row, own)
-        return Findings(cells, evidence, independent, scans.count, self.map.remoteness[cells])
+    def __init__(
+        self, radio: RadioMap, cells: np.ndarray, tolerance: float, without: tuple[str, ...]
+    ) -> None:
+        self.map, self.twins = radio, radio.correlation.power(2)
+        self.variance = tolerance * radio.variance
+        self.kinds = np.array([kind not in without for kind in evidence.WEIGHTS])
+        self.gain_variance = None if "gain" in without else radio.gain_variance
+        self.mapped = np.bincount(radio.chance.indices, minlength=len(radio.vote)) > 0
 
-    def _examine(
-        self, scans: Scans, row: int, own: np.ndarray
-    ) -> tuple[np.ndarray, list[np.ndarray], float]:
-        radio, aps = self.map, scans.level.indices[own]
-        scan = self._scan(aps, scans.level.data[own], scans.share.data[own], scans.count[row])
-        tables = self._tables[aps].toarray().reshape(len(aps), 2 + len(radio.turning), -1)
-        chance, level = tables[:, 0], tables[:, 1]
-        if radio.turning:
-            turn = scans.heading[row].astype(np.float32) @ tables[:, 2:]
-            level = level + turn
-        cells = self._shortlist(scan, chance, level, weights(scan.aps, scans.count[row]))
+        # A floor's last tile is filled up with repeats, which the prior rules out.
+        groups = list(patches(cells, _TILE))
+        self.tiles = np.array([np.resize(tile, _TILE) for tile in groups])
+        real = np.arange(_TILE) < np.array([len(tile) for tile in groups])[:, None]
+        prior = -_NEARNESS * np.log1p((radio.gap / 2) ** 2) * ("nearness" not in without)
+        prior = np.where(real, prior[self.tiles], np.float32(-np.inf))
 
-        carry = radio.interpolation[cells]
-        chance, level = (carry @ chance.T).T.clip(0, 1).copy(), (carry @ level.T).T.copy()
-        silence, power = self._cell_totals[:, cells]
-        if radio.turning:  # the totals know nothing of the heading
-            unturned = level - (carry @ turn.T).T
-            power = power + scan.power(chance, level) - scan.power(chance, unturned)
-        gain = self._gain(scan, chance, level)
-        misfit = scan.misfit(chance, level + gain)
-        evidence = {
-            "heard": scan.heard(chance),
-            "missed": scan.missed(chance, silence),
-            "level": scan.levels(chance, misfit),
-            "pattern": scan.pattern(misfit),
-            "shape": scan.cosine(chance, level, gain, power),
-            "gain": scan.usualness(gain, radio.gain_variance),
-        }
-        return cells, [evidence[kind] for kind in constants.WEIGHTS], scan.aps
+        mean = (radio.chance * radio.level + radio.chance * strength(np.float32(0))).maximum(0)
+        silence = refill(radio.chance, absence(radio.chance.data)) @ radio.vote
+        totals = np.array([silence, mean.power(2) @ radio.vote])[:, self.tiles]
+        mean = averaging(np.arange(self.tiles.size) // _TILE) @ mean[self.tiles.ravel()]
+        power = mean.power(2) @ radio.vote
+        self.fingerprints = (mean / np.sqrt(power + 1)[:, None] * radio.vote).T.tocsr()
 
-    def _scan(self, aps: np.ndarray, level: np.ndarray, share: np.ndarray, count: float) -> Scan:
-        variance = self.map.variance[aps] * noise_left(count * share)
-        correlation = self.map.correlation[aps].toarray()[:, aps]
-        return Scan(
-            level=level[:, None].astype(np.float32),
-            precision=(variance[:, None] ** -0.5 / constants.TOLERANCE).astype(np.float32),
-            share=share.astype(np.float32),
-            vote=self.map.vote[aps],
-            correlation=correlation,
-            say=1 / (1 + (np.maximum(correlation, 0) ** constants.TWINNING).sum(axis=1)),
+        self.rows, tables = _tiled([radio.chance, radio.level, *radio.harmonics], self.tiles)
+        self.fine = _Layer(tables, totals, prior)
+        self.coarse = _Layer(
+            tables.mean(axis=2, keepdims=True),
+            np.float32([totals[0].mean(axis=1), power])[..., None],
+            prior.max(axis=1, keepdims=True),
         )
 
-    def _gain(self, scan: Scan, chance: np.ndarray, level: np.ndarray) -> np.ndarray:
-        return scan.gain(chance, level) * ("gain" not in self.without)
+    def match(self, scans: Scans) -> Matches:
+        """Each scan's candidate cells. For one that hears nothing on the map, all are alike."""
+        known = self.mapped[scans.level.indices]
+        scan, ap = entry_rows(scans.level)[known], scans.level.indices[known]
+        readings = self._readings(scans, known, scan, ap)
+        heard, ap = np.unique(ap, return_inverse=True)
+        rows, tiles = self.rows[heard].toarray(), self._longlist(scans)
 
-    def _shortlist(
-        self, scan: Scan, chance: np.ndarray, level: np.ndarray, weighting: np.ndarray
+        chosen = tiles[:, :_SHORTLIST].copy()
+        found = np.zeros((len(scans), len(self.kinds), chosen.shape[1] * _TILE), np.float32)
+        weights = evidence.weights(np.bincount(scan, readings[-1], len(scans))) * self.kinds
+        for batch, own in _batches(np.bincount(scan, minlength=len(scans))):
+            aps, heading = ap[own, None], scans.heading[batch]
+            these = Readings(*readings.take(own[:, None], axis=1))
+            if tiles.shape[1] > _SHORTLIST:
+                listed = tiles[batch]
+                rough = self._examine(
+                    self.coarse, these, heading, listed, rows[aps, listed[:, None]]
+                )
+                scores = (weights[batch, None] @ rough)[:, 0] + self.coarse.prior[listed, 0]
+                chosen[batch] = np.take_along_axis(listed, _best(scores, _SHORTLIST), axis=1)
+            listed = chosen[batch]
+            found[batch] = self._examine(
+                self.fine, these, heading, listed, rows[aps, listed[:, None]]
+            )
+        shape = len(scans), found.shape[2]
+        cells, prior = (each[chosen].reshape(shape) for each in (self.tiles, self.fine.prior))
+        return Matches(cells, found, weights, prior)
+
+    def _readings(
+        self, scans: Scans, known: np.ndarray, scan: np.ndarray, ap: np.ndarray
     ) -> np.ndarray:
-        """The cells around the surveyed points that fit best."""
-        weight = dict(zip(constants.WEIGHTS, weighting, strict=True))
-        rough = np.full(chance.shape[1], -1e5, np.float32)
-        overlap = scan.vote @ chance
-        points = np.flatnonzero(overlap >= 0.3 * overlap.max())
-        chance, level = chance[:, points], level[:, points]
-        gains = self._gain(scan, chance, level)
-        misfit = scan.misfit(chance, level + gains * (scan.aps / (scan.aps + 1)))
-        rough[points] = weight["level"] * scan.levels(chance, misfit)
-        rough[points] += weight["missed"] * scan.missed(chance, self._point_silence[points])
-        rank = self.map.remoteness / 8 - rough[self.map.nearest]
-        return np.argpartition(rank, min(_CANDIDATES, len(rank)) - 1)[:_CANDIDATES]
+        """The fields of `Readings`, for each reading of an AP that is on the map."""
+        level, share = scans.level.data[known], scans.share.data[known]
+        variance = self.variance[ap] * noise_left(scans.count[scan] * share)
+        twins = (scans.share.sign() @ self.twins)[scan, ap] if len(ap) else share
+        return np.float32([level, variance, share, self.map.vote[ap], 1 / (1 + twins)])
 
-    @cached_property
-    def _tables(self) -> sparse.csr_array:
-        return sparse.hstack([self.map.chance, self.map.level, *self.map.turning], format="csr")
+    def _longlist(self, scans: Scans) -> np.ndarray:
+        if len(self.tiles) <= _LONGLIST:
+            return np.tile(np.arange(len(self.tiles)), (len(scans), 1))
+        own = refill(scans.level, scans.share.data * strength(scans.level.data))
+        return _best((own @ self.fingerprints).toarray(), _LONGLIST)
 
-    @cached_property
-    def _point_silence(self) -> np.ndarray:
-        return self.map.vote @ refill(self.map.chance, absence(self.map.chance.data))
+    def _examine(
+        self,
+        layer: _Layer,
+        readings: Readings,
+        heading: np.ndarray,
+        tiles: np.ndarray,
+        rows: np.ndarray,
+    ) -> np.ndarray:
+        tables = layer.tables.take(rows, axis=1).reshape(len(layer.tables), *rows.shape[:2], -1)
+        turn = np.einsum("sh,hsac->sac", heading, tables[2:]) if self.map.harmonics else None
+        silence, power = layer.totals.take(tiles, axis=1).reshape(2, len(tiles), 1, -1)
+        cells = Cells(tables[0], tables[1], turn, silence, power)
+        return evidence.examine(readings, cells, self.gain_variance)
 
-    @cached_property
-    def _cell_totals(self) -> np.ndarray:
-        """Two sums over all APs for each cell: the score of silence, and the mean scan's power."""
-        radio, totals = self.map, []
-        chances, levels = radio.chance.T.tocsr(), radio.level.T.tocsr()
-        for start in range(0, len(radio.nearest), _BATCH):
-            carry = radio.interpolation[start : start + _BATCH]
-            chance = carry @ chances
-            chance.data = chance.data.clip(0, 1)
-            power = chance * (carry @ levels) + constants.AUDIBLE * chance
-            power.data = np.maximum(power.data, 0) ** 2
-            totals.append([refill(chance, absence(chance.data)) @ radio.vote, power @ radio.vote])
-        return np.hstack(totals)
+
+def _tiled(
+    tables: list[sparse.csr_array], tiles: np.ndarray
+) -> tuple[sparse.csr_array, np.ndarray]:
+    """A row number for each AP and tile, and each table's values there. Row 0 is all zeros."""
+    count, aps = len(tables), tables[0].shape[1]
+    interleaved = np.arange(count * aps).reshape(count, aps).T.ravel()
+    by_ap = sparse.hstack(tables, format="csr")[tiles.ravel()].T.tocsr()[interleaved]
+    blocks = by_ap.tobsr((count, _TILE))
+    numbers = np.arange(1, len(blocks.data) + 1, dtype=np.int32)
+    rows = sparse.csr_array((numbers, blocks.indices, blocks.indptr), (aps, len(tiles)))
+    return rows, np.pad(blocks.data.swapaxes(0, 1), [(0, 0), (1, 0), (0, 0)]).astype("f", order="C")
+
+
+def _best(scores: np.ndarray, count: int) -> np.ndarray:
+    return np.sort(np.argpartition(-scores, count - 1, axis=1)[:, :count], axis=1)
+
+
+def _batches(heard: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Some scans that have equally many readings, and a row of those readings' numbers for each."""
+    starts = heard.cumsum() - heard
+    for count in np.unique(heard[heard > 0]):
+        scans, size = np.flatnonzero(heard == count), max(_READINGS // count, 1)
+        for start in range(0, len(scans), size):
+            batch = scans[start : start + size]
+            yield batch, starts[batch, None] + np.arange(count)

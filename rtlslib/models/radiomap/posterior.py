@@ -1,15 +1,17 @@
-"""From a scan's scores to probabilities, and from those to one estimate."""
+"""From a scan's scores to probabilities, and from those to a position and a radius."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from rtlslib.geometry import geometric_median
-from rtlslib.models.radiomap import constants
+from rtlslib.models.radiomap.evidence import WEIGHTS
 
-_MEDIAN_STEPS = 4
-_USUALLY_UNLIKE = 0.1  # one less the cosine; a scan that fits so well keeps its spread
-_FAR = 200.0  # metres; beyond it, a mistyped coordinate would decide the radius
+_TEMPERATURE = 4.0  # large errors come from the runners-up, so the spread gives them more weight
+_MISFIT_POWER = (
+    0.4  # and errors grow as a scan fits worse, as it does once the building has changed
+)
+_FARTHEST = 8.0  # times the signals' reach; no candidate counts as farther away
 
 
 @dataclass(frozen=True)
@@ -17,41 +19,36 @@ class Matches:
     """A row for each scan: its candidate cells, and how well it fits them."""
 
     cells: np.ndarray
-    scores: np.ndarray
+    evidence: np.ndarray  # scans by kinds by candidates
+    weights: np.ndarray  # scans by kinds
     prior: np.ndarray
-    likeness: np.ndarray  # the best cosine between the scan and a candidate
 
-    def without_prior(self) -> "Matches":
-        return replace(self, prior=0 * self.prior)
+    @property
+    def similarity(self) -> np.ndarray:
+        """The best cosine between each scan and a candidate."""
+        return self._evidence("shape").max(axis=1)
 
-    def chances(self, sharpness: float) -> np.ndarray:
-        return softmax(np.float32(sharpness) * self.scores + self.prior)
+    def chances(self, temperature: float = 1.0) -> np.ndarray:
+        """The candidates' probabilities; the higher the temperature, the more alike."""
+        scores = (self.weights[:, None] / temperature @ self.evidence)[:, 0] + self.prior
+        # The cap keeps them clear of slow subnormal numbers.
+        odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -30))
+        return odds / odds.sum(axis=1, keepdims=True)
 
-    def centre(self, sharpness: float, plane: np.ndarray, step: float) -> np.ndarray:
-        """The candidates' median. `plane` has each cell's position as x + iy, and so has this."""
-        softness = constants.SOFTNESS * step
-        return geometric_median(plane[self.cells], self.chances(sharpness), softness, _MEDIAN_STEPS)
+    def locate(self, plane: np.ndarray, step: float, reach: float) -> tuple[np.ndarray, np.ndarray]:
+        """Each scan's position, and a spread that grows as its error does.
 
-    def spread(self, centre: np.ndarray, plane: np.ndarray, step: float) -> np.ndarray:
-        """How far the candidates lie from `centre`, by a measure that grows as errors do.
-
-        It ignores the survey's sharpness, which suits scans of the same day and flatters others.
+        `plane` has each cell's position as x + iy, and so has the result.
         """
-        distances = np.abs(plane[self.cells] - centre[:, None]).clip(step / 2, _FAR)
-        # Large errors come from the runners-up, so those count for more than their probability.
-        spread = np.vecdot(self.chances(1 / constants.FLATTENING), distances)
-        unlike = (1.01 - self.likeness) / _USUALLY_UNLIKE
-        return spread**constants.SPREAD_POWER * unlike**constants.UNLIKE_POWER
+        places, chances = plane[self.cells], self.chances()
+        best = np.take_along_axis(places, chances.argmax(axis=1, keepdims=True), axis=1)
+        offsets = (places - best).astype(np.complex64)
+        offsets /= np.maximum(np.abs(offsets) / (_FARTHEST * reach), 1)
+        centre = geometric_median(offsets, chances, softness=reach, steps=2)
+        distances = np.abs(offsets - centre[:, None]).clip(step / 2)
+        misfit = np.exp(-_MISFIT_POWER * np.vecdot(chances, self._evidence("pattern")))
+        spread = np.vecdot(self.chances(_TEMPERATURE), distances) * misfit
+        return best[:, 0] + centre, spread.astype(float)
 
-    def errors_over_spread(
-        self, truth: np.ndarray, sharpness: float, plane: np.ndarray, step: float
-    ) -> np.ndarray:
-        """The factor on each scan's spread that would just reach the truth."""
-        centre = self.centre(sharpness, plane, step)
-        return np.abs(centre - truth) / self.spread(centre, plane, step)
-
-
-def softmax(scores: np.ndarray) -> np.ndarray:
-    """Each row as probabilities. The cap keeps them clear of slow subnormal numbers."""
-    weights = np.exp(np.maximum(scores - scores.max(axis=-1, keepdims=True), -30))
-    return weights / weights.sum(axis=-1, keepdims=True)
+    def _evidence(self, kind: str) -> np.ndarray:
+        return self.evidence[:, list(WEIGHTS).index(kind)]
