@@ -129,15 +129,6 @@ class Locator(Estimator):
         return survey.drop(self.dropped_) if self.dropped_ else survey
 
     @property
-    def ap_index(self) -> pd.Index:
-        """`aps_`, for looking names up."""
-        return self._ap_index
-
-    @cached_property
-    def _ap_index(self) -> pd.Index:
-        return pd.Index(self.aps_)
-
-    @property
     def walk_map(self) -> walks.WalkMap:
         """What the survey's walks taught, if it had any."""
         return self._walk_map

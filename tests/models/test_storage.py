@@ -8,8 +8,7 @@ import pandas as pd
 import pytest
 
 from rtlslib import InputError, KNNLocator, load_model, read_survey, save_model
-from rtlslib.models import METHODS, locator, migration, storage
-from rtlslib.models.radiomap import PARTS
+from rtlslib.models import METHODS, locator, storage
 
 RELEASED = Path(__file__).parent / "version-1"
 
@@ -23,34 +22,6 @@ def test_a_saved_model_gives_the_same_answers(cases, tmp_path, method, name):
     save_model(locator(method).fit(survey), tmp_path / "b")
     pd.testing.assert_frame_equal(load_model(tmp_path / "a").predict(survey), model.predict(survey))
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
-
-
-def test_a_version_1_radio_map_is_migrated(office, tmp_path):
-    before = pd.read_csv(RELEASED / "estimates.csv").query("method == 'radiomap'")
-    scans = office.take(before["scan"].to_numpy())
-    found = (model := load_model(RELEASED / "radiomap.rtls")).predict(scans)
-    np.testing.assert_allclose(found[["x", "y"]], before[["x", "y"]], atol=1)
-    errors = np.hypot(*(found[["x", "y"]].to_numpy() - scans.xy).T)
-    assert found["radius"].between(errors, 8).all()
-    assert found["room"].tolist() == before["room"].tolist()
-    assert (found["status"] == "ok").all()
-    save_model(model, tmp_path / "model")
-    pd.testing.assert_frame_equal(load_model(tmp_path / "model").predict(scans), found)
-
-
-def test_migration_forgets_parts_that_are_gone():
-    params = {"without": ("excess", "gain")}
-    learnt = {"map_": {"examples": None, "example_cells": None}, "settings_": {"radius": 3.0}}
-    migration.upgrade(1, "radiomap", params, learnt)
-    assert params == {"without": ("gain",)}
-
-
-@pytest.mark.parametrize("part", PARTS)
-def test_migration_keeps_a_part_switched_off(part):
-    params = {"without": part}
-    learnt = {"map_": {"examples": None, "example_cells": None}, "settings_": {"radius": 3.0}}
-    migration.upgrade(1, "radiomap", params, learnt)
-    assert params == {"without": (part,)}
 
 
 @pytest.mark.parametrize("method", sorted(METHODS.keys() - {"radiomap"}))

@@ -36,7 +36,7 @@ PARTS = {
 }
 SETTINGS = ("nugget", "radius", "similarity")
 _NOISE_FLOOR = 2.0  # the percentile of the surveyed readings that is level zero
-_TOLERANCE = 2.0  # a later reading's variance about the map, as a multiple of a surveyed one's
+TOLERANCE = 2.0  # a later reading's variance about the map, as a multiple of a surveyed one's
 _BATCH = 256
 
 
@@ -118,7 +118,7 @@ class RadioMapLocator(Locator):
             offset, weight = misfits.screen(survey)
         scans = Scans.of(survey, self.aps_, self.weakest_)
         # Without coordinates, the residuals already hold what moving about a room does.
-        self.tolerance_ = _TOLERANCE if axes else 1.0
+        self.tolerance_ = TOLERANCE if axes else 1.0
         training = Training(scans, sites, position, offset, weight, self.tolerance_, self._without)
 
         radio, grid, nugget = training.draw((self.settings or {}).get("nugget"))
