@@ -112,7 +112,7 @@ def survey_map(
             spots = rows.groupby(["x", "y"]).groups if len(rows) <= 10 else {}
             for spot, names in spots.items():
                 label = theme.clipped(", ".join(names), 16)
-                box = {"fc": "white", "ec": "none", "alpha": 0.8, "pad": 0.5}
+                box = {"fc": "white", "ec": "none", "alpha": 0.95, "pad": 0.5}
                 style: dict[str, Any] = {"textcoords": "offset points", "fontsize": 8, "bbox": box}
                 ax.annotate(label, spot, (0, 5), ha="center", **style)
     if sites is not None and estimated is not None and len(floors.axes) == 1:

@@ -38,6 +38,7 @@ def stitch(notebooks: Mapping[str, bytes], study: "Study | None" = None) -> dict
     paper = _Paper()
     opening = sorted(merged, key=lambda chapter: not chapter[0])
     first = [block for _, parts in opening for block in parts.get("summary", [])]
+    first.sort(key=lambda block: block.kind == "figure")
     summary = paper.html((block for block in first if block.kind != "advice"), "summary")
     body = [
         paper.html((block for _, parts in merged for block in parts.get(part, [])), part)
