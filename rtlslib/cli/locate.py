@@ -2,8 +2,7 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from io import BufferedIOBase
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 import rtlslib
 from rtlslib.cli import _options as options
@@ -56,5 +55,5 @@ def _stream(model: "Locator", track: str | None) -> None:
     if track == "smooth":
         raise InputError("a stream has no future to smooth with; use --track live")
     locate = Tracker(model).update if track else model.predict
-    for rows in locate_stream(locate, cast(BufferedIOBase, sys.stdin.buffer), warn):
+    for rows in locate_stream(locate, getattr(sys.stdin.buffer, "raw", sys.stdin.buffer), warn):
         print(rows, end="", flush=True)

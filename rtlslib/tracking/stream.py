@@ -1,7 +1,9 @@
 """Locating scans as they arrive."""
 
 from collections.abc import Callable, Iterator
-from io import BufferedIOBase
+from queue import Queue
+from threading import Thread
+from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -11,15 +13,17 @@ from rtlslib.models.base import ESTIMATE_COLUMNS
 from rtlslib.survey import Survey
 from rtlslib.writing import estimates_csv
 
-LONGEST_LINE = 2**20  # bytes, and the most that is read at once
+LONGEST_LINE = 2**20  # bytes
+_CHUNK, _WAITING = 2**16, 32  # bytes that are read at once, and reads that may wait
 
 
 def locate_stream(
-    locate: Callable[[Survey], pd.DataFrame], source: BufferedIOBase, warn: Callable[[str], None]
+    locate: Callable[[Survey], pd.DataFrame], source: BinaryIO, warn: Callable[[str], None]
 ) -> Iterator[str]:
     """A CSV header, then the rows for whichever FIND3-style JSON lines are waiting in `source`.
 
     `locate` is a model's `predict` or a tracker's `update`. A bad line only goes to `warn`.
+    `source` must be unbuffered, so that `read` does not wait for more than there is.
     """
     yield ",".join(["scan", *ESTIMATE_COLUMNS, "status", "device", "time"]) + "\n"
     line, scan = 1, 0
@@ -45,12 +49,27 @@ def with_device_and_time(estimates: pd.DataFrame, survey: Survey) -> pd.DataFram
     return estimates.assign(device=survey.scans.get("device"), time=time)
 
 
-def _batches(source: BufferedIOBase) -> Iterator[list[bytes]]:
-    """The whole lines that are waiting. `read1` waits only while there is nothing to read."""
-    unfinished = b""
-    while waiting := source.read1(LONGEST_LINE):
-        *lines, unfinished = (unfinished[: LONGEST_LINE + 1] + waiting).split(b"\n")
-        if lines:
+def _batches(source: BinaryIO) -> Iterator[list[bytes]]:
+    """The whole lines that have come since the last batch; it waits only while there are none."""
+    chunks: Queue[bytes | OSError] = Queue(_WAITING)
+    Thread(target=_read_ahead, args=(source, chunks), daemon=True).start()
+    lines, unfinished, reads = [], b"", 0
+    while chunk := chunks.get():
+        if isinstance(chunk, OSError):
+            raise chunk
+        *whole, unfinished = (unfinished[: LONGEST_LINE + 1] + chunk).split(b"\n")
+        lines, reads = lines + whole, reads + 1
+        if lines and (chunks.empty() or reads >= _WAITING):
             yield lines
-    if unfinished:
-        yield [unfinished]
+            lines, reads = [], 0
+    yield [*lines, unfinished]
+
+
+def _read_ahead(source: BinaryIO, chunks: Queue[bytes | OSError]) -> None:
+    """A pipe holds too few lines for a good batch, so it is emptied while others are located."""
+    try:
+        while chunk := source.read(_CHUNK):
+            chunks.put(chunk)
+        chunks.put(b"")
+    except OSError as error:
+        chunks.put(error)

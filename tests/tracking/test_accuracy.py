@@ -1,6 +1,10 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
 import pytest
 
-from rtlslib import KNNLocator, score, track
+from rtlslib import KNNLocator, RadioMapLocator, load_model, score, track
 from rtlslib.io.simulate import Building
 from rtlslib.io.simulate_walks import simulate_walks
 from rtlslib.models import METHODS, locator
@@ -40,12 +44,70 @@ def test_the_field_keeps_a_track_without_wifi(walked):
     assert by_field < error(model, walks)
 
 
+def test_steps_that_point_the_wrong_way_are_set_aside():
+    building = Building()
+    model = KNNLocator().fit(building.survey(scans=2, headings=4))
+    walks = simulate_walks(building, 4, north=90, seed=1)
+    for mode in MODES:
+        assert error(model, walks, mode) < 1.05 * error(model, walks)
+
+
+@pytest.mark.parametrize("method", ["knn", "radiomap"])
+def test_the_unit_changes_nothing(method):
+    def scores(per_metre):
+        survey, walks = (
+            replace(each, access_points=None).assign(**each.scans[["x", "y"]] * per_metre)
+            for each in (simulate_walks(Building(), 8), simulate_walks(Building(), 3, seed=1))
+        )
+        tracks = held_out_tracks(locator(method), survey, test=walks)
+        found = [score(table) for (name, _), table in tracks.items() if name != "each scan alone"]
+        return np.array([[each["mean_error"] / per_metre, each["radius_hit"]] for each in found]).T
+
+    (errors, inside), (in_centimetres, inside_too) = scores(1), scores(100)
+    np.testing.assert_allclose(in_centimetres, errors, rtol=0.02)
+    np.testing.assert_allclose(inside_too, inside, atol=0.02)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_walks_in_older_model_files_are_used(version):
+    """The files hold `KNNLocator().fit(simulate_walks(Building(), 6, 40, north=70))`."""
+    old = load_model(Path(__file__).parent / "old-formats" / f"{version}.rtls")
+    new = KNNLocator().fit(simulate_walks(Building(), 6, 40, north=70))
+    walks = simulate_walks(Building(), 3, 30, north=70, seed=1)
+    assert error(old, walks, "smooth") == pytest.approx(error(new, walks, "smooth"), rel=0.1)
+    assert error(old, walks, "smooth") < error(old, walks, "smooth", ["wifi"])
+
+
+# The most that live and smoothed errors may be, over single scans'. On TETAM, a moving average
+# of the first release's estimates gives 0.68.
+@pytest.mark.parametrize(
+    ("name", "most"), [("tetam", 0.7), ("ipin2016", 1.05), ("library-03", 1.05)]
+)
+def test_tracking_never_hurts_and_keeps_the_radius_honest(public, name, most):
+    survey, visit = public(name)
+    tracks = held_out_tracks(RadioMapLocator(), survey, {"all": ("wifi",)}, visit)
+    alone, *tracked = map(score, tracks.values())
+    for scores in tracked:
+        assert scores["mean_error"] < most * alone["mean_error"]
+        assert scores["radius_hit"] > min(alone["radius_hit"], 0.9) - 0.05
+        assert scores.get("floor_hit", 1) > alone.get("floor_hit", 1) - 0.01
+
+
 def test_mall_walks_left_out_one_at_a_time(public):
     folds = Folds.draw(public("walks")[0], folds=43)
     model = KNNLocator(k=7, metric="sorensen", representation="powed")
     tracks = held_out_tracks(model, folds, {"all": ("wifi", "steps", "magnetic")})
-    alone, mapped, live, smooth = (score(table, folds.queries) for table in tracks.values())
+    alone, mapped, live, smooth = map(score, tracks.values())
     assert alone["scans"] == 582
     assert alone["mean_error"] == pytest.approx(10.07, rel=0.03)
     assert smooth["mean_error"] < live["mean_error"] < 5.0 < mapped["mean_error"] < 6.5
     assert 0.8 < live["radius_hit"] < 0.97 and 0.8 < smooth["radius_hit"] < 0.97
+
+
+def test_the_radio_map_reaches_between_the_malls_walks(public):
+    survey = public("walks")[0]
+    held = survey.scans["walk"].isin(survey.scans["walk"].unique()[::4]).to_numpy()
+    model, walks = RadioMapLocator().fit(survey.take(~held)), survey.take(held)
+    with_map = error(model, walks)
+    del model.walks_
+    assert with_map < 0.9 * error(model.set_params(), walks)

@@ -102,6 +102,15 @@ def test_a_long_gap_starts_afresh(tower, mode):
     )
 
 
+def test_a_device_that_stands_still_is_averaged_and_one_that_jumps_is_not(tower):
+    building, model = tower
+    still = standing(building, [(20, 8, 0)] * 60)
+    assert track(model, still)["x"][20:].std() < model.predict(still)["x"].std() / 3
+    two_people = standing(building, [(4, 4, 0), (36, 12, 0)] * 30)
+    for mode in MODES:
+        assert (track(model, two_people, mode)["x"] - two_people.scans["x"]).abs().max() < 10
+
+
 def test_a_lost_track_recovers_across_a_campus():
     building = Building(width=3000, depth=16, routers=200)
     model = KNNLocator().fit(building.survey(spacing=4, scans=1, headings=1))

@@ -23,8 +23,9 @@ _MOST_CELLS = 120  # along a floor's longer side
 _CANDIDATES = 300  # cells that have a say in an estimate
 _SHARPNESS = 16  # the likelihood falls with this power of one less the cosine
 _FLATTENED = 10  # and with this one for the radius, as large errors come from the runners-up
-_RADIUS = 1.85  # times the candidates' mean distance from the estimate
-_TRUST = 5  # the locator's weight is this power of a scan's best cosine with a surveyed one
+_RADIUS = 1.45  # times the candidates' mean distance from the estimate
+_FEW_APS = 2.5  # strong ones, with which a cosine says so little that the radius doubles
+_TRUST = 3  # the locator's weight is this power of a scan's best cosine with a surveyed one
 _WEAKEST = -97.0  # dBm
 _BATCH = 256
 
@@ -65,9 +66,9 @@ class SignalField:
         self.floors = {z: _Floor(knots.iloc[rows], prints[rows]) for z, rows in floors.items()}
 
     def refine(self, survey: Survey, found: pd.DataFrame) -> pd.DataFrame:
-        """A locator's estimates, moved towards this map's on the same floor, with its radius.
+        """A locator's estimates, and radii, moved towards this map's on the same floor.
 
-        The less a scan resembles any surveyed one, the farther it is moved.
+        The less a scan resembles any surveyed one, the farther they are moved.
         """
         sites = geometry.stacked(found, self.knots)
         points = sites[:, :2] @ [1, 1j]
@@ -78,7 +79,9 @@ class SignalField:
             here = np.flatnonzero(usable & (sites[:, 2] == z))
             for start in range(0, len(here) if floor.length_scale else 0, _BATCH):
                 rows = here[start : start + _BATCH]
-                points[rows], radius[rows] = floor.refine(heard[rows], points[rows])
+                centre, spread, trust = floor.locate(heard[rows])
+                points[rows] = centre + trust * (points[rows] - centre)
+                radius[rows] = spread * np.nan_to_num(radius[rows] / spread, nan=1) ** trust
         return found.assign(x=points.real, y=points.imag, radius=radius)
 
 
@@ -87,7 +90,8 @@ class _Floor:
         self.knots, self.prints = knots[["x", "y"]].to_numpy() @ [1, 1j], prints
         self.count = knots["count"].to_numpy()
 
-    def refine(self, heard: sparse.csr_array, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def locate(self, heard: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each fingerprint's position and radius, and the weight that is left to the locator."""
         cells, weights = self._interpolation
         similarity = (heard @ self.prints.T).toarray()
         misfit = 1.01 - (similarity @ weights.T).clip(0, 1)
@@ -97,7 +101,8 @@ class _Floor:
         centre = geometry.geometric_median(cells, fit**_SHARPNESS, step, steps=4)
         distances = np.abs(cells - centre[:, None]).clip(step / 2)
         radius = _RADIUS * np.average(distances, axis=1, weights=fit**_FLATTENED)
-        return centre + similarity.max(axis=1) ** _TRUST * (points - centre), radius
+        radius *= 1 + _FEW_APS * heard.power(4).sum(axis=1)
+        return centre, radius, similarity.max(axis=1) ** _TRUST
 
     @cached_property
     def _similarity(self) -> np.ndarray:
