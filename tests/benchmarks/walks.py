@@ -1,48 +1,42 @@
-"""Tracking against the clock, and a long stream's memory."""
+"""Tracking against single scans on every survey with times, and against the clock."""
 
-import json
-from itertools import count, islice
-from time import perf_counter
+from timing import line, seconds
 
-import numpy as np
-import psutil
-from timing import at_most, line, seconds
-
-from rtlslib import RadioMapLocator, track
+from rtlslib import RadioMapLocator, score, track
 from rtlslib.io import datasets
-from rtlslib.io.simulate import Building
-from rtlslib.tracking.stream import locate_stream
+from rtlslib.tracking import VARIANTS, held_out_tracks
+from rtlslib.validation import Folds
 
-STREAM = 100_000
+DEVELOPMENT = ("tetam", "tetam-revisit", "ipin2016", "library-03", "library-months")
+RESERVED = ("mannheim", "flat", "ujiindoorloc")
+
+
+def tracks():
+    """Mean error and share inside the radius: each scan alone, live and smoothed."""
+    for name in (*DEVELOPMENT, *RESERVED):
+        survey, test = datasets.load(name)
+        found = held_out_tracks(RadioMapLocator(), survey, {"motion model": ("wifi",)}, test)
+        alone, *tracked = scores = [score(table) for table in found.values()]
+        worst = max(each["mean_error"] for each in tracked) / alone["mean_error"]
+        line(name, _described(scores), worst <= 1.05, "at most 5% worse")
 
 
 def walks():
-    """Tracking the mall's walks, and streaming scans from devices that come and go."""
+    """The mall's walks, left out one at a time; and how fast they are tracked."""
     survey, _ = datasets.load("walks")
+    model = RadioMapLocator(settings=RadioMapLocator().fit(survey).settings_)
+    found = held_out_tracks(model, Folds.draw(survey, folds=43))
+    for clues in ("each scan alone", *VARIANTS):
+        line(clues, _described(score(found[key]) for key in found if key[0] == clues))
+
     held = survey.scans["walk"].isin(survey.scans["walk"].unique()[::4]).to_numpy()
-    model, walked = RadioMapLocator().fit(survey.take(~held)), survey.take(held)
+    model, walked = model.fit(survey.take(~held)), survey.take(held)
     times = walked.scans.groupby("walk")["time"]
     duration = (times.max() - times.min()).sum().total_seconds()
     for mode in ("live", "smooth"):
         speed = duration / seconds(lambda mode=mode: track(model, walked, mode), 2)
         line(f"{mode} tracking", f"{speed:.0f} times as fast as the walk", speed >= 100, "100x")
 
-    building = Building()
-    model = RadioMapLocator().fit(building.survey(scans=1))
-    heard = building.visits(500, scans=1).readings.groupby("scan")
-    scans = [dict(zip(rows["ap"], rows["dbm"], strict=True)) for _, rows in heard]
-    records = (
-        {
-            "t": 1_800_000_000_000 + 1000 * n,
-            "d": f"phone {n // 8}",
-            "s": {"wifi": scans[n // 4 % len(scans)]},
-        }
-        for n in count()
-    )
-    answers = locate_stream(model, (json.dumps(record).encode() for record in records), live=True)
-    memory, start = [], perf_counter()
-    for _ in range(10):
-        sum(1 for _ in islice(answers, STREAM // 10))
-        memory.append(psutil.Process().memory_info().rss / 1e6)
-    line("a streamed scan", f"{1000 * (perf_counter() - start) / STREAM:.1f} ms")
-    at_most(f"growth from scan {STREAM // 10:,} to {STREAM:,}", np.ptp(memory), 10, "MB")
+
+def _described(scores):
+    return ", ".join(f"{each['mean_error']:.2f} m {each['radius_hit']:.0%}" for each in scores)

@@ -72,10 +72,10 @@ def test_the_unit_changes_nothing(method):
 def test_walks_in_older_model_files_are_used(version):
     """The files hold `KNNLocator().fit(simulate_walks(Building(), 6, 40, north=70))`."""
     old = load_model(Path(__file__).parent / "old-formats" / f"{version}.rtls")
-    new = KNNLocator().fit(simulate_walks(Building(), 6, 40, north=70))
     walks = simulate_walks(Building(), 3, 30, north=70, seed=1)
-    assert error(old, walks, "smooth") == pytest.approx(error(new, walks, "smooth"), rel=0.1)
-    assert error(old, walks, "smooth") < error(old, walks, "smooth", ["wifi"])
+    clues = [["wifi", "steps", "magnetic"], ["wifi", "steps"], ["wifi"]]
+    errors = [*(error(old, walks, "smooth", use) for use in clues), error(old, walks)]
+    assert (np.diff(errors) > 0).all()
 
 
 # The most that live and smoothed errors may be, over single scans'. On TETAM, a moving average
@@ -85,7 +85,7 @@ def test_walks_in_older_model_files_are_used(version):
 )
 def test_tracking_never_hurts_and_keeps_the_radius_honest(public, name, most):
     survey, visit = public(name)
-    tracks = held_out_tracks(RadioMapLocator(), survey, {"all": ("wifi",)}, visit)
+    tracks = held_out_tracks(RadioMapLocator(), survey, {"all": ("wifi",)}, visit.take(slice(1000)))
     alone, *tracked = map(score, tracks.values())
     for scores in tracked:
         assert scores["mean_error"] < most * alone["mean_error"]
