@@ -1,6 +1,6 @@
 """One pass over some scans, which carries each device's track on from where it was."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -144,30 +144,29 @@ class Follower:
         extent = np.hypot(*points[["x", "y"]].std(ddof=0))
         return 1.5 * extent / len(points) ** 0.25 or 1.0
 
-    def _magnetic(self, scans: list[Scan]) -> dict[int, Callable[[np.ndarray], np.ndarray]]:
+    def _magnetic(self, scans: list[Scan]) -> dict[int, partial[np.ndarray]]:
         """For each scan that has one, the likelihood of a position given the fields on the way."""
         walks = self.model.walk_map
-        felt = {
-            n: scan for n, scan in enumerate(scans) if scan.stretch and len(scan.stretch.fields)
-        }
+        felt = {number: scan.stretch for number, scan in enumerate(scans) if scan.stretch}
         if not felt or "magnetic" not in self.use or not walks.magnetic:
             return {}
-        floors = elected([scan.votes for scan in felt.values()], self.labels).assign(x=0, y=0)
+        floors = elected(scans, self.labels).assign(x=0, y=0)
         levels = geometry.stacked(floors, walks.magnetic.samples)[:, 2]
         # Without steps to say where the earlier fields were felt, only the last counts.
         last = slice(-_MOST_FIELDS if "steps" in self.use else -1, None)
         likelihoods = {}
-        for (number, scan), level in zip(felt.items(), levels, strict=True):
-            strides, fields = scan.stretch
-            offsets = walks.gain * (strides.cumsum() - strides.sum())[last]
-            likelihoods[number] = partial(walks.magnetic.likelihood, level, offsets, fields[last])
+        for number, (strides, fields) in felt.items():
+            if len(strides):
+                offsets = walks.gain * (strides.cumsum() - strides.sum())
+                way = levels[number], offsets[last], fields[last]
+                likelihoods[number] = partial(walks.magnetic.likelihood, *way)
         return likelihoods
 
 
-def elected(votes: list[Votes], labels: list[str]) -> pd.DataFrame:
+def elected(scans: list[Scan], labels: list[str]) -> pd.DataFrame:
     """The labels with the most votes, a row for each scan."""
-    winners = [max(each, key=each.__getitem__) for each in votes]
-    return pd.DataFrame(winners, range(len(votes)), labels, dtype=object)
+    winners = [max(scan.votes, key=scan.votes.__getitem__) for scan in scans]
+    return pd.DataFrame(winners, range(len(scans)), labels, dtype=object)
 
 
 def times_of(survey: Survey) -> np.ndarray:

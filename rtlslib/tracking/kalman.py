@@ -168,7 +168,8 @@ def smooth(past: np.ndarray, future: np.ndarray) -> tuple[np.ndarray, np.ndarray
     point, variance = past["point"][:, :, None] + gain * apart, gain * theirs
     # Where the bias is part of each filter's variance, the two share much of it.
     variance *= 1 + (past["bias"] == 0)[:, None, None] * 4 * gain * (1 - gain)
-    return _moments(*(each.reshape(-1, 16) for each in (weight, point, variance)), past["bias"])
+    weight, point, variance = (each.reshape(-1, 16) for each in (weight, point, variance))
+    return _moments(weight, point, variance, past["bias"])
 
 
 def _moments(

@@ -53,7 +53,8 @@ def _batches(source: BinaryIO) -> Iterator[list[bytes]]:
     """The whole lines that have come since the last batch; it waits only while there are none."""
     chunks: Queue[bytes | OSError] = Queue(_WAITING)
     Thread(target=_read_ahead, args=(source, chunks), daemon=True).start()
-    lines, unfinished, reads = [], b"", 0
+    lines: list[bytes] = []
+    unfinished, reads = b"", 0
     while chunk := chunks.get():
         if isinstance(chunk, OSError):
             raise chunk

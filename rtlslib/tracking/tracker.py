@@ -79,10 +79,10 @@ class Tracker:
         if mode == "live":
             return self._as_given(live)
         # Without Wi-Fi, the way back starts where the way there ended.
-        heard, order = found if "wifi" in self.use else live, [scan.row for scan in scans[::-1]]
-        later, future, _ = Follower(self.model, self.use).follow(survey, heard, order)
+        heard, back = found if "wifi" in self.use else live, [scan.row for scan in scans[::-1]]
+        later, future, _ = Follower(self.model, self.use).follow(survey, heard, back)
         both = [
-            scan._replace(votes=Counter(scan.votes) + Counter(other.earlier_votes))
+            scan._replace(votes=dict(Counter(scan.votes) + Counter(other.earlier_votes)))
             for scan, other in zip(scans, later[::-1], strict=True)
         ]
         return self._as_given(self._tracked(found, both, past, future[::-1]))
@@ -122,7 +122,7 @@ class Tracker:
         if not scans:
             return found
         points, rows = self.model.points_, [scan.row for scan in scans]
-        labels = elected([scan.votes for scan in scans], self._follower.labels)
+        labels = elected(scans, self._follower.labels)
         ours = {name: labels[name].to_numpy() for name in labels}
         if "x" in points:
             point, radius = kalman.estimate(past) if future is None else kalman.smooth(past, future)

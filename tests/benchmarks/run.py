@@ -12,14 +12,15 @@ from features import features
 from neighbours import dense, extremes, sparse, tuning
 from reading import reading
 from scale import scale
-from walks import walks
+from stream import stream
+from walks import tracks, walks
 from whole_reports import large_report, reports, sweep
 
 PARTS = [
     *(dense, sparse, extremes, tuning),
     *(reading, features, scale),
     *(reports, large_report, sweep),
-    walks,
+    *(tracks, walks, stream),
 ]
 ALL = {run.__name__: run for run in PARTS}
 
