@@ -230,7 +230,7 @@ def probability_map(
     side = np.diff(np.unique(xy.round(6), axis=0), axis=0).max(axis=1)
     corners = np.median(side[side > 0]) * np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
     percent = 100 * cells["probability"].to_numpy()
-    shades = mpl.colormaps["YlOrRd"].with_extremes(under="#e6e9ec")
+    shades = mpl.colormaps["YlOrRd"].with_extremes(under="#b4bac155")
     norm = PowerNorm(0.6, percent.max() / 200, percent.max())
     dots = PolyCollection(list(xy[:, None] + corners), array=percent, cmap=shades, norm=norm, lw=0)
     ax.add_collection(dots, autolim=False)

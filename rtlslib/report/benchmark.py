@@ -32,6 +32,7 @@ TIMES = ["fit (s)", "query (ms)"]
 # "normalized" only rescales "positive", so it finds the same neighbours.
 REPRESENTATIONS = ("positive", "exponential", "powed")
 _SETTINGS = ("metric", "representation", "weights", "k")
+Stresses = Mapping[str, Callable[[Survey], Survey]]
 
 
 def thinned(folds: Folds, most: int = MOST_QUERIES) -> Folds:
@@ -49,7 +50,7 @@ def knn_grid(
     """`validation.evaluate` for each metric, representation, weighting and k; one fit a fold."""
 
     def predict(fitted: KNNLocator, queries: Survey) -> dict[Any, pd.DataFrame]:
-        answers = {}
+        answers: dict[Any, pd.DataFrame] = {}
         for settings in product(METRICS, REPRESENTATIONS, weights):
             fitted.set_params(**dict(zip(_SETTINGS, settings, strict=False)))
             each_k = fitted.predict_each_k(queries, [k for k in ks if k <= fitted.size])
@@ -72,17 +73,6 @@ class TunedKNN(KNNLocator):
         grid = knn_grid(KNNLocator(), Folds.draw(survey, most=MOST_QUERIES))
         self.set_params(**best_settings(grid))
         super()._fit(survey)
-
-
-def quieter(survey: Survey, decibels: float = 10) -> Survey:
-    """As heard by a phone that reads everything lower."""
-    return replace(survey, readings=survey.readings.assign(dbm=survey.readings["dbm"] - decibels))
-
-
-def switched_off(survey: Survey, share: float = 0.2) -> Survey:
-    """Without a random share of the APs."""
-    aps = np.random.default_rng(0).permutation(survey.aps)
-    return survey.drop(aps[: round(share * len(aps))])
 
 
 def surveys(study: str | Path, name: str | None = None) -> Iterator[tuple[str, Case]]:
@@ -118,66 +108,56 @@ def study_methods(case: Case) -> dict[str, Locator]:
 
 def measure(
     models: Mapping[str, Locator],
-    case: Case,
-    stresses: Mapping[str, Callable[[Survey], Survey]] | None = None,
+    folds: Folds,
+    test: Survey | None = None,
+    stresses: Stresses | None = None,
+    target: float | None = None,
 ) -> pd.DataFrame:
-    """A row for each model's scores on the test set or, without one, in cross-validation.
+    """A row for each model's scores, as `validation.evaluate` finds them, and its CPU times.
 
     `loss` is the mean error, or else the percentage of wrong answers, and `behind` is how far that
     is above the best model's; each has a 95% interval. Each of `stresses` changes the queries, and
-    adds a row for each model, whose `experiment` is "stress". Times are CPU times.
+    adds a row for each model, whose `experiment` is "stress".
     """
-    measured = {name: _measure(model, case, stresses or {}) for name, model in models.items()}
+    measured = {name: _timed(model, folds, test, stresses or {}) for name, model in models.items()}
     rivals = [tables[""] for name, (tables, _) in measured.items() if name != HINDSIGHT]
-    best = min(rivals, key=lambda table: metrics.loss(table).mean(), default=None)
+    best = min(rivals, key=lambda table: metrics.loss(table).mean())
+    protocol, sse = ("test set", "test_sse") if test else ("cross-validation", "cv_sse")
     rows = []
     for name, (tables, facts) in measured.items():
         for stress, table in tables.items():
-            row = {"experiment": "stress" if stress else "method", "variant": name}
-            row |= facts | {"stress": stress or None} | _scores(table, case)
-            if not stress:
-                for column, less in {"loss": None, "behind": best}.items():
-                    mean = Estimate.loss(table, less)
-                    row |= {column: mean.mean, f"{column}_low": mean.low}
-                    row[f"{column}_high"] = mean.high
+            row = facts | {"variant": name, "protocol": protocol, "stress": stress or None}
+            row["experiment"] = "stress" if stress else "method"
+            row |= metrics.score(table, target=target if "error" in table else None)
+            row["doubtful"] = (table["status"] != "ok").mean()
+            row["unit"] = table.attrs["unit"] if "error" in table else "% wrong"
+            for column, less in {"loss": None, "behind": best}.items():
+                loss = Estimate.loss(table, less)
+                row |= {column: loss.mean, f"{column}_low": loss.low, f"{column}_high": loss.high}
             rows.append(row)
-    return pd.DataFrame(rows)
+    return pd.DataFrame(rows).rename(columns={"sse": sse})
 
 
-def _measure(
-    model: Locator, case: Case, stresses: Mapping[str, Callable[[Survey], Survey]]
+def _timed(
+    model: Locator, folds: Folds, test: Survey | None, stresses: Stresses
 ) -> tuple[dict[str, pd.DataFrame], dict[str, Any]]:
+    """The tables of errors by stress, and the method, settings and times of the first fit."""
     facts: dict[str, Any] = {}
     start = process_time()
 
     def predict(fitted: Locator, queries: Survey) -> dict[str, pd.DataFrame]:
-        fitting = process_time() - start
-        stressed = {name: fitted.predict(change(queries)) for name, change in stresses.items()}
-        warm = process_time()  # any index has been built by now
+        facts.setdefault("fit (s)", process_time() - start)
         estimates = fitted.predict(queries)
-        times = fitting, 1000 * (process_time() - warm) / len(queries)
-        if not facts:
-            knn = isinstance(fitted, KNNLocator)
+        if "method" not in facts:
+            again = process_time()  # with its indexes built, as a model in use has them
+            fitted.predict(queries)
+            facts["query (ms)"] = 1000 * (process_time() - again) / len(queries)
             facts["method"] = "knn" if isinstance(fitted, TunedKNN) else method_of(fitted)
-            facts.update({name: getattr(fitted, name) for name in _SETTINGS if knn})
-            facts.update(zip(TIMES, times, strict=True))
+            facts.update({n: getattr(fitted, n) for n in _SETTINGS if facts["method"] == "knn"})
+        stressed = {name: fitted.predict(change(queries)) for name, change in stresses.items()}
         return {"": estimates} | stressed
 
-    return validation.evaluate_each(model, case.folds, predict, case.queries), facts
-
-
-def _scores(table: pd.DataFrame, case: Case) -> dict[str, Any]:
-    placed, tested = "error" in table, case.features["test"]
-    scores = metrics.score(table, target=case.study.target if placed else None)
-    alike = [f"{n}_hit" for n in ("building", "floor", "room") if not case.features[f"{n}s"]]
-    return {
-        "protocol": "test set" if tested else "cross-validation",
-        "test_sse" if tested else "cv_sse": scores.pop("sse", None),
-        **{name: scores[name] for name in scores if name not in alike},
-        "doubtful": (table["status"] != "ok").mean(),
-        "loss": metrics.loss(table).mean() * (1 if placed else 100),
-        "unit": case.unit if placed else "% wrong",
-    }
+    return validation.evaluate_each(model, folds, predict, test), facts
 
 
 def record(rows: pd.DataFrame) -> None:

@@ -45,7 +45,7 @@ def stitch(notebooks: Mapping[str, bytes], study: "Study | None" = None) -> dict
         for part in ("body", "conclusion", "appendix")
     ]
 
-    surveys = list({s["name"]: s for run in runs for s in run.carried("survey")}.values())
+    surveys = [survey for run in runs for survey in run.carried("survey")]
     benchmark = any(run.setting("benchmark") for run in runs)
     title = "Benchmark" if benchmark else surveys[0]["title"] if surveys else "Report"
     if study and study.title:
@@ -72,6 +72,7 @@ def stitch(notebooks: Mapping[str, bytes], study: "Study | None" = None) -> dict
             k: json.dumps(v, ensure_ascii=False)
             for s in surveys[:1]
             for k, v in s["settings"].items()
+            if all(other["settings"].get(k) == v for other in surveys)
         },
         versions=surveys[0]["versions"] if surveys else {},
     )

@@ -65,6 +65,7 @@ def test_the_page_has_the_table_and_only_these_methods(report, browse):
     text = browse(report)[1]
     assert "office (m)\toffice-rooms (% wrong)\t<b>Later</b> (m)" in text
     assert "has the best mean rank over 3 surveys" in text
+    assert "alpha=30" in text
     assert "Hindsight" not in text
     assert "earn its place" not in text
 
