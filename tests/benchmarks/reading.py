@@ -37,8 +37,9 @@ def dense_signals(scans):
 
 
 def wide_csv(work, path):
-    peer = seconds(lambda: pd.read_csv(path))
-    faster(work, seconds(lambda: read_survey(path)), {"read_csv": peer}, 2)
+    """The best runs are those after the first, which does without the compiled loop."""
+    peer = seconds(lambda: pd.read_csv(path), 8)
+    faster(work, seconds(lambda: read_survey(path), 8), {"read_csv": peer}, 2)
 
 
 def reading(folder):

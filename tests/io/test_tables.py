@@ -249,13 +249,13 @@ def test_large_tables_read_as_small_ones_do(tmp_path_factory, rows, last, form, 
     (path := tmp_path_factory.mktemp("large") / "a.csv").write_bytes(end.join(lines).encode())
 
     def result(large):
-        with mock.patch.object(delimited, "_LARGE", large):
+        with mock.patch.object(delimited, "_repays_numba", lambda size: large):
             try:
                 return read_survey(path)
             except InputError as error:
                 return str(error)
 
-    assert result(0) == result(2**30)
+    assert result(large=True) == result(large=False)
 
 
 names = st.text("abc=+-@'\",;|<>$üЖ", min_size=1, max_size=5)

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -22,7 +23,8 @@ _TEXT_ROLES = ("ap", "ssid", "room", "scan", "id", "given")  # where "007" is no
 _COMMENT = ("#", "%", "```")
 LETTERS = re.compile(r"(?i)\b(?!nan?\b)[^\W\d]")  # of a word, as no number has them
 _COMPACT_TIME = re.compile(rb"\b20\d{15}\b")  # has more digits than a float holds
-_LARGE = 2**23  # bytes from which a compiled loop repays its loading
+_LARGE, _REPEATED = 2**22, 2**26  # bytes in one wide table, and in all so far, that repay numba
+_large_sizes: list[int] = []
 
 
 def from_text(file: File, given: Iterable[str]) -> Sheet:
@@ -65,6 +67,11 @@ def _sheet(file: File, mark: str, skip: int, headers: list[str], given: Iterable
     except csv.Error as error:
         raise file.error(f"this is not a table ({error}). {RECIPE}") from None
     return Sheet(file.name, headers, columns, text.place, mark, notes)
+
+
+def _repays_numba(size: int) -> bool:
+    _large_sizes.extend([size] if size >= _LARGE else [])
+    return size >= _LARGE and sum(_large_sizes) >= _REPEATED
 
 
 def _split(line: str, mark: str) -> list[str]:
@@ -118,65 +125,61 @@ class _Text:
         data = self.file.data
         if b"#" in data and b"\n# " in data or self._quoted and f'{self.mark} "'.encode() in data:
             return None
-        if len(data) >= _LARGE and "signal" in self.roles and (columns := self._wide_columns()):
+        if (
+            "signal" in self.roles
+            and _repays_numba(len(data))
+            and (columns := self._wide_columns())
+        ):
             return columns
         return self._by_arrow(pa.py_buffer(data), self.skip, self.roles)
 
     def _wide_columns(self) -> list[Cells] | None:
-        from rtlslib.io.readers.wide_text import UNHEARD, count_lines, split_signals
+        from rtlslib.io.readers.wide_text import split_signals
 
         data = self.file.unix_lines()
         data += b"" if data.endswith(b"\n") else b"\n"
-        head = re.match(rb"(?:.*\n){%d}" % self.skip, data)
-        if not head or data.find(b'"', head.end()) >= 0:
+        head = re.match(rb"(?:.*\n){%d}(?s:(?=.))" % self.skip, data)
+        if not head or (self._quoted and data.find(b'"', head.end()) >= 0):
             return None
-        text = np.frombuffer(data, np.uint8, offset=head.end())
         is_signal = np.array([role == "signal" for role in self.roles])
-        rows = count_lines(text)
-        if rows * len(self.roles) > len(text):
+        if not (found := split_signals(data, head.end(), self.mark, is_signal)):
             return None
-        signals = np.full((len(is_signal), rows), UNHEARD, np.int8)
-        rest = np.empty(len(text) + rows, np.uint8)
-        if not (length := split_signals(text, ord(self.mark), is_signal, signals, rest)):
-            return None
+        signals, rest = found
         roles = [role for role in self.roles if role != "signal"]
-        others = self._by_arrow(pa.py_buffer(rest[:length]), 0, [*roles, None]) if roles else []
+        others = self._by_arrow(pa.py_buffer(rest), 0, [*roles, None]) if roles else []
         if others is None:
             return None
         other = iter(others)
         return [signals[n] if signal else next(other) for n, signal in enumerate(is_signal)]
 
     def _by_arrow(self, data: pa.Buffer, skip: int, roles: list[str | None]) -> list[Cells] | None:
-        names = [str(number) for number in range(len(roles))]
-        exact = ["time"] if _COMPACT_TIME.search(self.file.data, 0, 2**16) else []
-        as_text = {
-            name: pa.dictionary(pa.int32(), pa.string())
-            for name, role in zip(names, roles, strict=True)
-            if role in (*_TEXT_ROLES, *exact)
-        }
+        named = {str(number): role for number, role in enumerate(roles)}
+        texts = [
+            *_TEXT_ROLES,
+            *(["time"] if _COMPACT_TIME.search(self.file.data, 0, 2**16) else []),
+        ]
+        as_text = {n: pa.dictionary(pa.int32(), pa.string()) for n in named if named[n] in texts}
+        as_whole = {n: pa.int16() for n in named if named[n] == "signal"}
         # A few even blocks for each thread, since every block costs a step for every column.
         block = min(max(2**22, len(data) // (4 * pa.cpu_count())), 2**24)
-        try:
-            table = arrow_csv.read_csv(
-                data,
-                arrow_csv.ReadOptions(column_names=names, skip_rows=skip, block_size=block),
-                arrow_csv.ParseOptions(
-                    delimiter=self.mark,
-                    quote_char=self._quoted and '"',
-                    newlines_in_values=self._quoted,
-                ),
-                arrow_csv.ConvertOptions(
-                    column_types=as_text, null_values=["", "NA"], true_values=[], false_values=[]
-                ),
+        reading = arrow_csv.ReadOptions(column_names=list(named), skip_rows=skip, block_size=block)
+        parsing = arrow_csv.ParseOptions(
+            delimiter=self.mark, quote_char=self._quoted and '"', newlines_in_values=self._quoted
+        )
+        # Signals are nearly always whole numbers, and then a quarter of the memory to sift through.
+        for types in [as_text | as_whole, as_text] if as_whole else [as_text]:
+            converting = arrow_csv.ConvertOptions(
+                column_types=types, null_values=["", "NA"], true_values=[], false_values=[]
             )
-        except pa.ArrowInvalid:
-            return None
-        if pa.binary() in table.schema.types:  # not UTF-8; the slow way says where
-            return None
-        return [
-            column.to_numpy() if pa.types.is_primitive(column.type) else column.to_pandas().values
-            for column in table.columns
-        ]
+            with suppress(pa.ArrowInvalid):
+                table = arrow_csv.read_csv(data, reading, parsing, converting)
+                if pa.binary() in table.schema.types:  # not UTF-8; the slow way says where
+                    break
+                return [
+                    each.to_numpy() if pa.types.is_primitive(each.type) else each.to_pandas().values
+                    for each in table.columns
+                ]
+        return None
 
     def ragged_columns(self, notes: list[str]) -> list[Cells]:
         """Rows may leave out empty cells at their end, but a cut-off last line is no scan."""

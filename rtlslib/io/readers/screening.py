@@ -154,7 +154,7 @@ def _gaps(places: np.ndarray) -> np.ndarray:
     """Each place's distance to its second nearest; 0 if there are too few to tell."""
     if len(places) < 4:
         return np.zeros(len(places))
-    if len(places) <= _SAMPLE:
+    if len(places) <= 1000:  # quicker than importing a tree
         return np.partition(np.abs(places - places[:, None]), 2)[:, 2]
     from scipy.spatial import KDTree
 

@@ -93,7 +93,7 @@ def hidden_markers(dbm: np.ndarray, unheard_cells: int) -> list[float]:
 
 def _spikes(dbm: np.ndarray, values: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Which of the weakest values stand out from those just above, with next to none below."""
-    histogram = np.histogram(dbm, np.arange(WEAKEST, STRONGEST + 1) - 0.5)[0]
+    histogram = np.histogram(dbm, 130, (WEAKEST - 0.5, STRONGEST - 0.5))[0]
     step = np.round(values - WEAKEST).astype(int)
     beside = np.median(histogram[step[:, None] + np.arange(1, 6)], axis=1)
     # Real readings reach -100, so a marker above that must tower over all of them.

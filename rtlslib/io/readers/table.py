@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from rtlslib import macs
 from rtlslib.errors import InputError
@@ -147,19 +149,21 @@ def _signals(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The readings in these columns, row by row: each one's row, place in `columns` and dBm."""
     number = partial(cells.numbers, decimal_comma=sheet.separator == ";")
+    found = [sheet.columns[n] for n in columns]
     found = [
-        sheet.columns[n] if sheet.columns[n].dtype == np.int8 else sheet.parse(n, number)
-        for n in columns
+        each if isinstance(each, np.ndarray) and each.dtype.kind == "i" else sheet.parse(n, number)
+        for n, each in zip(columns, found, strict=True)
     ]
-    pieces, step = (
-        [],
-        max(2**18 // len(columns), 2**11),
-    )  # few enough rows to stay in the CPU's cache
-    for start in range(0, len(sheet) or 1, step):
+    step = max(2**18 // len(columns), 2**11)  # few enough rows to stay in the CPU's cache
+
+    def filled(start: int) -> tuple[np.ndarray, ...]:
         piece = np.array([each[start : start + step] for each in found]).T.ravel()
-        at = np.flatnonzero((piece != 100) & ~np.isnan(piece))
-        row = at.astype(np.int32) // len(columns)
-        pieces.append((row + start, (at - row * len(columns)).astype(np.int32), piece[at]))
+        at = np.flatnonzero((piece != 100) & ~np.isnan(piece)).astype(np.int32)
+        row = at // len(columns)
+        return row + start, at - row * len(columns), piece[at]
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        pieces = pool.map(filled, range(0, len(sheet) or 1, step))
     row, column, dbm = map(np.concatenate, zip(*pieces, strict=True))
     named = any(SAYS_DBM.search(sheet.headers[each]) for each in columns)
     if named and signals.lacks_signs(dbm[dbm != unheard]):
