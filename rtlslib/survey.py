@@ -22,7 +22,7 @@ SCAN_COLUMNS = (
 READING_COLUMNS = ("scan", "ap", "dbm", "ssid", "frequency", "mode", "share")
 AD_HOC, ACCESS_POINT = 1, 3  # the values of a reading's `mode`
 _HEADERS = {"count": "scans_merged", "share": "share_heard", "id": "scan_name"}
-_AXES = {"px": ("x_px", "y_px")}
+_AXES = {"px": ("x_px", "y_px"), "units": ("x (units)", "y (units)")}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -373,7 +373,7 @@ class Survey:
 
 
 def _is_long_table(header: list[str]) -> bool:
-    ours = {*SCAN_COLUMNS, *READING_COLUMNS, *_HEADERS.values(), *_AXES["px"]}
+    ours = {*SCAN_COLUMNS, *READING_COLUMNS, *_HEADERS.values(), *_AXES["px"], *_AXES["units"]}
     ours |= {"longitude", "latitude"}
     return header[:1] == ["scan"] and {"ap", "dbm"} <= set(header) <= ours
 
