@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from rtlslib import geometry
+from rtlslib.prepare.devices import device_offsets
 from rtlslib.survey import LABELS, Survey
 
 
@@ -54,20 +55,12 @@ def scatter(survey: Survey) -> pd.Series:
 
 
 def offsets(survey: Survey, group: pd.Series) -> pd.DataFrame:
-    """How much stronger each group of scans reads than other groups at the same position."""
-    survey = survey.assign(group=group, position=survey.position_ids)
-    table = joined(survey, "group", "position").query("position >= 0")
-    means = table.groupby(["position", "ap", "group"])["dbm"].mean()
-    shared = means.groupby(["position", "ap"])
-    others = (shared.transform("sum") - means) / (shared.transform("size") - 1).replace(0, np.nan)
-    heard = pd.Series(survey.heard).groupby(group)
-    return pd.DataFrame(
-        {
-            "scans": heard.size(),
-            "readings a scan": heard.mean(),
-            "offset (dB)": (means - others).groupby("group").median(),
-        }
-    )
+    """Each group's size, and its `device_offsets` in dB if the groups were devices."""
+    rows = (survey.position_ids >= 0) & (survey.heard > 0)
+    survey = survey.assign(device=group, user=0, walk=0).take(rows)
+    scans = pd.DataFrame({"readings a scan": survey.heard, "offset (dB)": device_offsets(survey)})
+    groups = scans.groupby(survey.scans["device"].rename("group"))
+    return groups.size().to_frame("scans").join(groups.mean())
 
 
 def turnover(train: Survey, test: Survey) -> tuple[list[str], list[str]]:

@@ -84,7 +84,7 @@ def test_a_device_offset_is_recovered():
     device = pd.Series(np.arange(len(SURVEY)) % 2)
     lower = SURVEY.readings["dbm"] - 6 * (SURVEY.readings["scan"] % 2)
     offsets = summaries.offsets(replace(SURVEY, readings=SURVEY.readings.assign(dbm=lower)), device)
-    assert offsets["offset (dB)"].tolist() == pytest.approx([6, -6], abs=0.5)
+    assert offsets["offset (dB)"].tolist() == pytest.approx([3, -3], abs=0.25)
 
 
 def test_statistics_agree_with_numpy(office):
