@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rtlslib import geometry, metrics
+from rtlslib.decisions.targets import shares
 from rtlslib.plots.maps import true_places
 from rtlslib.report.case import EVERY_AP
 from rtlslib.report.show import text
@@ -64,8 +65,8 @@ class Estimate:
     @classmethod
     def within(cls, table: pd.DataFrame, target: float) -> Self:
         """The percentage of a table of errors that is within `target`, on the right floor."""
-        hits = 100 * metrics.within(table, target)
-        return cls(hits.mean(), *metrics.interval(hits, table["group"]), "%")
+        share, low, high = 100 * shares(table, target).loc["all", ["share", "low", "high"]]
+        return cls(share, low, high, "%")
 
     @property
     def clear(self) -> bool:
