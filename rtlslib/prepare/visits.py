@@ -38,6 +38,12 @@ def averaged(survey: Survey) -> Survey:
     return survey.assign(visit=visit + 1).average(by_heading=True, within=visit)
 
 
+def later_visits(train: Survey, test: Survey | None) -> bool:
+    """Whether a labelled survey has several visits, or a test set from long after it."""
+    ends = [each.scans["time"].max() for each in (train, test) if each and each.has("time")]
+    return len(ends) == 2 and ends[1] - ends[0] >= _LONG or bool(visits(train).any())
+
+
 def visits(survey: Survey) -> np.ndarray:
     """Each labelled scan's visit, from 0 for the earliest. Scans without a time come first."""
     scans = survey.scans

@@ -16,6 +16,7 @@ from rtlslib.io import datasets
 from rtlslib.io.readers import read_survey
 from rtlslib.prepare.cleaning import readings_per_ap, without_ad_hoc
 from rtlslib.prepare.twins import find_twins
+from rtlslib.prepare.visits import later_visits
 from rtlslib.report import sections
 from rtlslib.report.show import count, text
 from rtlslib.report.store import versions
@@ -167,6 +168,7 @@ class Case:
             and bool(train.readings["frequency"].count()),
             "test_headings": test is not None and test.has("x", "heading"),
             "repeats": bool(np.median(np.bincount(train.position_ids)) > 1),
+            "later_visits": later_visits(train, test),
             "test": test is not None,
             "averaged": self.study.average or (test is None and bool(self.study.fold_file)),
             "target": self.study.target is not None,

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import timing
+from ageing import checking, faults, resurveying
 from features import features
 from neighbours import dense, extremes, sparse, tuning
 from reading import reading
@@ -21,6 +22,8 @@ PARTS = [
     *(reading, features, scale),
     *(reports, large_report, sweep),
     *(tracks, walks, stream),
+    walks,
+    *(checking, faults, resurveying),
 ]
 ALL = {run.__name__: run for run in PARTS}
 
