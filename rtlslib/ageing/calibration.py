@@ -40,9 +40,15 @@ def calibrate(model: Locator, points: Survey) -> Locator:
 def factor(scores: np.ndarray, group: np.ndarray) -> float:
     """The score that a scan at one more point stays below with the chance COVERAGE.
 
-    Scans at one point are near copies, so each point has one vote. The scan to come takes a place
-    among the ranks too; with one scan a point, this is the rank 0.9 (n + 1), interpolated.
+    Each point has one vote. With n independent scores, this is the one of rank 0.9 (n + 1),
+    interpolated, since the scan to come takes a rank too. Scans at one point are partly copies, so
+    n is the effective sample size: the more, the less the points' mean ranks differ.
     """
     order = np.argsort(scores)
-    votes = np.cumsum(1 / np.bincount(group)[group[order]])
-    return float(np.interp(COVERAGE * (votes[-1] + 1), votes, scores[order]))
+    group = np.unique(group, return_inverse=True)[1][order]
+    weight = 1 / np.bincount(group)[group] / (points := group.max() + 1)
+    rank = np.cumsum(weight)
+    centred = rank - weight @ rank
+    between = np.mean((points * np.bincount(group, weight * centred)) ** 2)
+    size = np.clip(points * (weight @ centred**2) / (between + 1e-12), points, len(scores))
+    return float(np.interp(COVERAGE * (size + 1) / size, rank, scores[order]))

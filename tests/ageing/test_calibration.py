@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import norm
 
 from rtlslib import InputError, KNNLocator, calibrate, load_model, score
 from rtlslib.ageing.calibration import factor
@@ -20,7 +21,15 @@ def test_the_factor_is_the_textbooks_order_statistic(count):
 
 def test_many_scans_at_one_point_have_one_vote():
     scores = np.r_[np.arange(1.0, 20), np.ones(500)]
-    assert factor(scores, np.r_[np.arange(19), np.zeros(500, int)]) == pytest.approx(18)
+    assert factor(scores, np.r_[np.arange(19), np.zeros(500, int)]) == pytest.approx(18, abs=0.5)
+
+
+@pytest.mark.parametrize("alike", [0, 0.5, 1])
+def test_coverage_holds_however_alike_a_points_scans_are(alike):
+    generator, point = np.random.default_rng(0), np.arange(200) // 10
+    shared, own = generator.normal(size=(2, 500, 200))
+    scores = alike**0.5 * shared[:, point] + (1 - alike) ** 0.5 * own
+    assert norm.cdf([factor(each, point) for each in scores]).mean() == pytest.approx(0.9, abs=0.015)
 
 
 @pytest.mark.parametrize("name", ["dsi1", "library-01", "cetc331", "tetam-revisit"])
