@@ -50,9 +50,9 @@ def test_the_replication_claims_nothing_of_a_simulated_building(tmp_path):
 
 
 def test_tracking_a_walk_beats_its_single_scans(tmp_path, browse):
-    walks = simulate_walks(Building(), walks=6, seconds=40)
+    walks = simulate_walks(Building(), walks=6, seconds=30)
     walks.write(survey := tmp_path / "walks.csv")
-    keys = {"methods": ["knn"], "configurations": {"all": {}}, "folds": 2}
+    keys = {"methods": ["knn"], "configurations": {"all": {}}, "folds": 6}
     report = build(tmp_path, survey, "04_modeling", "06_walks", **keys)
     assert "the worst of the longer walks" in browse(report)[1]
     rows = pd.read_csv(report.with_name("results.csv"))
