@@ -1,6 +1,5 @@
 """Where notebooks run: on this machine's cores, or on a Dask cluster."""
 
-import os
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -20,10 +19,9 @@ _LARGE = 2**16  # bytes; smaller inputs travel with each task
 
 
 @contextmanager
-def local_pool(jobs: int | None, kernels: Kernels) -> Iterator[Submit]:
+def local_pool(jobs: int, kernels: Kernels) -> Iterator[Submit]:
     """The work happens in the kernels' processes; a thread only waits for each."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    threads = ThreadPoolExecutor(jobs or cores)
+    threads = ThreadPoolExecutor(jobs)
     try:
         yield partial(threads.submit, partial(run_notebook, kernels=kernels))
     finally:

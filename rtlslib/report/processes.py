@@ -15,13 +15,15 @@ from rtlslib.report import launcher
 
 # One thread a kernel: kernels run side by side, and sums then do not depend on the core count.
 _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
+# glibc would otherwise return each large array's memory, and fault it in again for the next.
+_MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
 # What most notebooks import, or load on first use. Not the inline backend: it shows figures only
 # if it is imported once the kernel exists.
 WARM = (
     *("pdb", "IPython.core.debugger", "IPython.core.completerlib", "pyarrow.parquet"),
     *("matplotlib.pyplot", "matplotlib.backends.backend_svg"),
     *("scipy.spatial", "scipy.sparse.csgraph", "scipy.optimize", "scipy.interpolate"),
-    *("rtlslib.report.modeling", "rtlslib.plots.signals"),
+    *("rtlslib.report.modeling", "rtlslib.plots.maps", "rtlslib.plots.signals"),
     *("rtlslib.plots.results", "rtlslib.models.knn", "rtlslib.models.radiomap"),
 )
 _FORKS = sys.platform == "linux"  # macOS's system libraries do not survive a fork
@@ -106,4 +108,4 @@ def _command(request: dict[str, Any] | None) -> list[str]:
 
 def _environment() -> dict[str, str]:
     inline = {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}
-    return {**os.environ, **dict.fromkeys(_THREADS, "1"), **inline}
+    return {**_MALLOC, **os.environ, **dict.fromkeys(_THREADS, "1"), **inline}

@@ -35,7 +35,9 @@ class Runner(ExitStack):
     ) -> None:
         super().__init__()
         self.out, self.store = out, Store(out / ".cache")
-        self._modules, self._jobs, self._scheduler = list(map(str, modules)), jobs, scheduler
+        self._modules, self._scheduler = list(map(str, modules)), scheduler
+        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+        self._jobs = jobs or cores or 1
         self._kernels, self._read = Kernels(), cache(Path.read_bytes)
         self._submit: Callable[..., Future[Outcome]] | None = None
         self.callback(self._kernels.stop)
@@ -50,7 +52,8 @@ class Runner(ExitStack):
         """The outcome of each run, by the file name of its executed notebook."""
         names = file_names(runs)
         readers = Counter(need for run in runs for need in run.needs)
-        waiting = sorted(runs, key=lambda run: -readers[run])  # what others wait for goes first
+        # First what others wait for, then the long notebooks, so that no core idles at the end.
+        waiting = sorted(runs, key=lambda run: (-readers[run], -len(self._read(run.notebook))))
         done: dict[Run, Outcome] = {}
         running: dict[Future[Outcome], tuple[Run, str]] = {}
         executed = 0
@@ -60,6 +63,8 @@ class Runner(ExitStack):
                 if not (ready or running):
                     raise InputError(f"{waiting[0].name} reads notebooks that read it in turn")
                 for run in ready:
+                    if len(running) == self._jobs and not self._scheduler:
+                        break
                     waiting.remove(run)
                     job, inputs = self._job(run, {names[n]: done[n].notebook for n in run.needs})
                     key = self.store.key([job.parameters], inputs | {".source": job.source})
