@@ -17,7 +17,7 @@ WEIGHTS = {
     "gain": (1.0, -0.85),
 }
 _AUDIBLE = 10.0  # dB by which a reading at the noise floor stands out from silence
-_SWITCHED_OFF = 0.15  # the chance that an AP has gone since the survey
+_TYPICAL = 15.0  # dB above silence; missing an AP of this strength counts as one miss
 _OUTLIER = 0.002  # the chance of a reading that has nothing to do with the place
 _WILD = 6.0  # dB; no reading pulls harder on the gain
 _WILD_SQUARED = 6.0  # variances; and none adds more to the pattern
@@ -43,18 +43,13 @@ class Cells(NamedTuple):
     chance: np.ndarray  # scans by APs by cells, like `level`
     level: np.ndarray
     turn: np.ndarray | None  # what the heading adds to the level
-    silence: np.ndarray  # the sum of `absence` over all APs
-    power: np.ndarray  # the squared length of the cell's mean scan
+    total: np.ndarray  # of the cell's mean scan, over all APs
+    power: np.ndarray  # and of its squares
 
 
 def strength(level: np.ndarray) -> np.ndarray:
     """Decibels above silence."""
-    return np.maximum(level + _AUDIBLE, 0.1)
-
-
-def absence(chance: np.ndarray) -> np.ndarray:
-    """The score of not hearing an AP."""
-    return np.log(1 - (1 - _SWITCHED_OFF) * chance)
+    return level + _AUDIBLE
 
 
 def weights(aps: np.ndarray) -> np.ndarray:
@@ -65,37 +60,33 @@ def weights(aps: np.ndarray) -> np.ndarray:
 
 def examine(scan: Readings, cells: Cells, gain_variance: float | None) -> np.ndarray:
     """Scans by kinds of evidence by cells. Without a `gain_variance`, no scan has a gain."""
-    chance, aps = cells.chance, scan.weight.sum(axis=2, keepdims=True)
-    level = cells.level if cells.turn is None else cells.level + cells.turn
-    residual = scan.level.mT - level
-    gain = _gain(residual, scan.weight, chance + 0.05) * (gain_variance is not None)
+    aps, heard = scan.weight.sum(axis=2, keepdims=True), cells.chance + 0.1
+    residual = scan.level.mT - cells.level
+    if cells.turn is not None:
+        residual -= cells.turn
+    gain = _gain(residual, scan.weight, heard) * (gain_variance is not None)
     residual -= gain
     # The squared residual in standard deviations; the map is less sure where an AP is rare.
-    squared = residual * residual / (scan.variance.mT * (1 + _RARE * (1 - chance) / (chance + 0.1)))
+    squared = residual * residual / ((1 - _RARE + 1.1 * _RARE / heard) * scan.variance.mT)
 
-    # Strong readings come from nearby, where the level changes fastest.
-    emphasis = 1 + (scan.level - scan.level.mean(axis=2, keepdims=True)) / _EMPHASIS
-    importance = np.sqrt(scan.vote * scan.weight * np.maximum(emphasis, 0.01))
-    density = (chance + _OUTLIER) * np.exp(np.maximum(-0.5 * squared, -30))
-
-    own, mean = strength(scan.level.mT - gain), chance * strength(level)
-    power = cells.power
-    if cells.turn is not None:
-        power = power + scan.vote @ (mean**2 - (chance * strength(cells.level)) ** 2)
+    mean, power = cells.chance * strength(cells.level), cells.power
     present = scan.vote * scan.share
-    cosine = present @ (own * mean) / np.sqrt((present * scan.share) @ (own * own) * power + 1)
+    missed = np.maximum(cells.total - present @ mean, 0) / _TYPICAL
+    if cells.turn is not None:
+        turned = mean + cells.chance * cells.turn
+        mean, power = turned, power + scan.vote @ (turned * turned - mean * mean)
 
-    error = np.vecdot(scan.weight, scan.variance)[..., None] / aps**2  # of the measured gain
+    error = scan.weight @ scan.variance.mT / aps**2  # of the measured gain
     usual = _GAIN_SPREAD * ((gain_variance or 0) + 0.1) + error
     evidence = {
-        "level": importance @ np.log(density + _OUTLIER),
+        "level": _level(scan, cells.chance, squared),
         "pattern": -np.log((4 + scan.weight @ np.minimum(squared, _WILD_SQUARED)) / (4 + aps)),
-        "shape": np.minimum(cosine, 1),
+        "shape": _cosine(scan, gain, mean, power),
         # On a logarithmic scale, as a phone that misses some APs tends to miss more.
-        "missed": -np.log1p(np.maximum(present @ absence(chance) - cells.silence, 0)),
-        "gain": np.log1p(np.exp(np.maximum(-gain * gain / usual, -30)) * _ANY_GAIN / usual**0.5),
+        "missed": -np.log1p(missed),
+        "gain": np.log1p(_bell(2 * gain * gain / usual) * _ANY_GAIN / np.sqrt(usual)),
     }
-    return np.hstack([evidence[kind] for kind in WEIGHTS])
+    return np.concatenate([evidence[kind] for kind in WEIGHTS], axis=1)
 
 
 def _gain(residual: np.ndarray, weight: np.ndarray, heard: np.ndarray) -> np.ndarray:
@@ -103,3 +94,25 @@ def _gain(residual: np.ndarray, weight: np.ndarray, heard: np.ndarray) -> np.nda
     total = weight @ heard
     mean = weight @ (heard * residual) / total
     return mean + weight @ (heard * (residual - mean).clip(-_WILD, _WILD)) / total
+
+
+def _level(scan: Readings, chance: np.ndarray, squared: np.ndarray) -> np.ndarray:
+    """A Gaussian for each reading, with a floor so that a moved AP cannot decide."""
+    # Strong readings come from nearby, where the level changes fastest.
+    emphasis = 1 + (scan.level - scan.level.mean(axis=2, keepdims=True)) / _EMPHASIS
+    importance = np.sqrt(scan.vote * scan.weight * np.maximum(emphasis, 0.01))
+    return importance @ np.log((chance + _OUTLIER) * _bell(squared) + _OUTLIER)
+
+
+def _cosine(scan: Readings, gain: np.ndarray, mean: np.ndarray, power: np.ndarray) -> np.ndarray:
+    """Between each scan, less its gain in a cell, and that cell's mean scan."""
+    own, present = strength(scan.level), scan.vote * scan.share
+    product = (present * own) @ mean - gain * (present @ mean)
+    moments = [(present * scan.share) @ own.mT**order for order in (0, 1, 2)]
+    length = np.maximum(moments[2] - 2 * gain * moments[1] + gain * gain * moments[0], 0)
+    return np.minimum(product / np.sqrt(length * power + 1), 1)
+
+
+def _bell(squared: np.ndarray) -> np.ndarray:
+    """A Gaussian of height one, which stops short of slow subnormal numbers."""
+    return np.exp(np.maximum(-0.5 * squared, -30))

@@ -16,8 +16,8 @@ from rtlslib.models.radiomap.grid import patches
 
 _PATCH = 400  # points
 _OVERLAP = 24  # neighbours of each of them that join in
-_RANGE = 2.0  # of the kernel, as a multiple of the signals' reach
-_NUGGETS = np.array([0.01, 0.03, 0.1, 0.3, 1.0])
+_RANGE = 6.0  # of the kernel, as a multiple of the signals' reach
+_NUGGETS = np.array([0.003, 0.01, 0.03, 0.1, 0.3])
 
 
 def krige(

@@ -36,7 +36,6 @@ PARTS = {
 }
 SETTINGS = ("nugget", "radius", "similarity")
 _NOISE_FLOOR = 2.0  # the percentile of the surveyed readings that is level zero
-TOLERANCE = 2.0  # a later reading's variance about the map, as a multiple of a surveyed one's
 _BATCH = 256
 
 
@@ -117,9 +116,7 @@ class RadioMapLocator(Locator):
         if "screening" not in self._without:
             offset, weight = misfits.screen(survey)
         scans = Scans.of(survey, self.aps_, self.weakest_)
-        # Without coordinates, the residuals already hold what moving about a room does.
-        self.tolerance_ = TOLERANCE if axes else 1.0
-        training = Training(scans, sites, position, offset, weight, self.tolerance_, self._without)
+        training = Training(scans, sites, position, offset, weight, self._without)
 
         radio, grid, nugget = training.draw((self.settings or {}).get("nugget"))
         self.map_, self.step_, self.reach_ = vars(radio), grid.step, grid.reach
@@ -164,9 +161,7 @@ class RadioMapLocator(Locator):
         cells = self.cells_
         if "x" not in cells:  # each room's cells are consecutive
             cells = cells.assign(x=np.arange(len(cells)), y=0)
-        return Matcher(
-            maps.RadioMap(**self.map_), geometry.stacked(cells), self.tolerance_, self._without
-        )
+        return Matcher(maps.RadioMap(**self.map_), geometry.stacked(cells), self._without)
 
     @cached_property
     def _labels(self) -> Places:

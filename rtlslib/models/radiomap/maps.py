@@ -14,9 +14,9 @@ from rtlslib.models.radiomap.scans import Scans, noise_left
 from rtlslib.signals import averaging, refill
 
 _PRECISIONS = (1 / 64, 1 / 4)  # to which a chance and a level (dB) are kept
-USUAL_NUGGET = 0.05
+USUAL_NUGGET = 0.02
 _SHARPER = 0.3  # locating wants this multiple of the nugget that predicts levels best
-_HEADING_NUGGET = 0.25
+_HEADING_NUGGET = 0.08
 _FAINT = 0.01  # an AP that is heard more rarely than this fades to the noise floor
 _UNHEARD = 3.0  # dB by which an AP is taken to be weaker where it was missed than around there
 _EXAMPLES = 12  # scans from each point that are compared with the map

@@ -6,13 +6,14 @@ heard are looked up, so the cost follows the number of readings.
 """
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from rtlslib.models.radiomap import evidence
-from rtlslib.models.radiomap.evidence import Cells, Readings, absence, strength
+from rtlslib.models.radiomap.evidence import Cells, Readings, strength
 from rtlslib.models.radiomap.grid import patches
 from rtlslib.models.radiomap.maps import RadioMap
 from rtlslib.models.radiomap.posterior import Matches
@@ -22,7 +23,8 @@ from rtlslib.signals import averaging, entry_rows, refill
 _TILE = 16  # cells
 _LONGLIST = 96  # tiles
 _SHORTLIST = 16  # tiles
-_READINGS = 128  # examined at once, so that the arrays stay in the CPU's cache
+_READINGS = 192  # examined at once, so that the arrays stay in the CPU's cache
+_DRIFT = 16.0  # dB²; a later day doubles a reading's variance about the map, but adds no more
 _NEARNESS = 1.0  # how firmly cells close to a surveyed point are preferred
 
 
@@ -30,22 +32,15 @@ class _Layer(NamedTuple):
     """The map at one resolution. The last axis has a tile's cells, or its mean alone."""
 
     tables: np.ndarray  # chance, level and harmonics, by the rows in `Matcher.rows`
-    totals: np.ndarray  # silence and power, by tile
+    totals: np.ndarray  # total and power, by tile
     prior: np.ndarray  # by tile
 
 
 class Matcher:
-    """A map, laid out for matching.
+    """A map, laid out for matching. `cells` are its rows of `geometry.stacked`."""
 
-    `cells` are its rows of `geometry.stacked`. A reading is taken to vary `tolerance` times as much
-    about the map as a surveyed one did.
-    """
-
-    def __init__(
-        self, radio: RadioMap, cells: np.ndarray, tolerance: float, without: tuple[str, ...]
-    ) -> None:
+    def __init__(self, radio: RadioMap, cells: np.ndarray, without: tuple[str, ...]) -> None:
         self.map, self.twins = radio, radio.correlation.power(2)
-        self.variance = tolerance * radio.variance
         self.kinds = np.array([kind not in without for kind in evidence.WEIGHTS])
         self.gain_variance = None if "gain" in without else radio.gain_variance
         self.mapped = np.bincount(radio.chance.indices, minlength=len(radio.vote)) > 0
@@ -57,9 +52,8 @@ class Matcher:
         prior = -_NEARNESS * np.log1p((radio.gap / 2) ** 2) * ("nearness" not in without)
         prior = np.where(real, prior[self.tiles], np.float32(-np.inf))
 
-        mean = (radio.chance * radio.level + radio.chance * strength(np.float32(0))).maximum(0)
-        silence = refill(radio.chance, absence(radio.chance.data)) @ radio.vote
-        totals = np.array([silence, mean.power(2) @ radio.vote])[:, self.tiles]
+        mean = radio.chance * radio.level + radio.chance * strength(np.float32(0))
+        totals = np.float32([mean @ radio.vote, mean.power(2) @ radio.vote])[:, self.tiles]
         mean = averaging(np.arange(self.tiles.size) // _TILE) @ mean[self.tiles.ravel()]
         power = mean.power(2) @ radio.vote
         self.fingerprints = (mean / np.sqrt(power + 1)[:, None] * radio.vote).T.tocsr()
@@ -84,19 +78,14 @@ class Matcher:
         found = np.zeros((len(scans), len(self.kinds), chosen.shape[1] * _TILE), np.float32)
         weights = evidence.weights(np.bincount(scan, readings[-1], len(scans))) * self.kinds
         for batch, own in _batches(np.bincount(scan, minlength=len(scans))):
-            aps, heading = ap[own, None], scans.heading[batch]
             these = Readings(*readings.take(own[:, None], axis=1))
+            examine = partial(self._examine, these, scans.heading[batch], rows[ap[own]])
             if tiles.shape[1] > _SHORTLIST:
                 listed = tiles[batch]
-                rough = self._examine(
-                    self.coarse, these, heading, listed, rows[aps, listed[:, None]]
-                )
-                scores = (weights[batch, None] @ rough)[:, 0] + self.coarse.prior[listed, 0]
-                chosen[batch] = np.take_along_axis(listed, _best(scores, _SHORTLIST), axis=1)
-            listed = chosen[batch]
-            found[batch] = self._examine(
-                self.fine, these, heading, listed, rows[aps, listed[:, None]]
-            )
+                scores = weights[batch, None] @ examine(self.coarse, listed)
+                best = _best(scores[:, 0] + self.coarse.prior[listed, 0], _SHORTLIST)
+                chosen[batch] = np.take_along_axis(listed, best, axis=1)
+            found[batch] = examine(self.fine, chosen[batch])
         shape = len(scans), found.shape[2]
         cells, prior = (each[chosen].reshape(shape) for each in (self.tiles, self.fine.prior))
         return Matches(cells, found, weights, prior)
@@ -106,28 +95,35 @@ class Matcher:
     ) -> np.ndarray:
         """The fields of `Readings`, for each reading of an AP that is on the map."""
         level, share = scans.level.data[known], scans.share.data[known]
-        variance = self.variance[ap] * noise_left(scans.count[scan] * share)
+        variance = self.map.variance[ap] * noise_left(scans.count[scan] * share)
+        variance += np.minimum(variance, _DRIFT)
         twins = (scans.share.sign() @ self.twins)[scan, ap] if len(ap) else share
         return np.float32([level, variance, share, self.map.vote[ap], 1 / (1 + twins)])
 
     def _longlist(self, scans: Scans) -> np.ndarray:
         if len(self.tiles) <= _LONGLIST:
             return np.tile(np.arange(len(self.tiles)), (len(scans), 1))
-        own = refill(scans.level, scans.share.data * strength(scans.level.data))
+        # Above the scan's own weakest reading, so that a device's gain makes no difference.
+        level = scans.level
+        weakest = np.full(len(scans), np.inf)
+        np.minimum.at(weakest, scan := entry_rows(level), level.data)
+        own = refill(level, scans.share.data * strength(level.data - weakest[scan]))
         return _best((own @ self.fingerprints).toarray(), _LONGLIST)
 
     def _examine(
         self,
-        layer: _Layer,
         readings: Readings,
         heading: np.ndarray,
-        tiles: np.ndarray,
         rows: np.ndarray,
+        layer: _Layer,
+        tiles: np.ndarray,
     ) -> np.ndarray:
+        """The evidence in each scan's `tiles`. `rows` is scans by their APs by all tiles."""
+        rows = np.array([own.take(these, axis=1) for own, these in zip(rows, tiles, strict=True)])
         tables = layer.tables.take(rows, axis=1).reshape(len(layer.tables), *rows.shape[:2], -1)
         turn = np.einsum("sh,hsac->sac", heading, tables[2:]) if self.map.harmonics else None
-        silence, power = layer.totals.take(tiles, axis=1).reshape(2, len(tiles), 1, -1)
-        cells = Cells(tables[0], tables[1], turn, silence, power)
+        total, power = layer.totals.take(tiles, axis=1).reshape(2, len(tiles), 1, -1)
+        cells = Cells(tables[0], tables[1], turn, total, power)
         return evidence.examine(readings, cells, self.gain_variance)
 
 

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from rtlslib import geometry
 from rtlslib.models.radiomap.grid import reach
-from rtlslib.models.radiomap.locator import PARTS, TOLERANCE
+from rtlslib.models.radiomap.locator import PARTS
 from rtlslib.models.radiomap.maps import USUAL_NUGGET, RadioMap
 from rtlslib.models.radiomap.matching import Matcher
 from rtlslib.models.radiomap.scans import Scans
@@ -22,13 +22,13 @@ def upgrade(version: int, params: dict[str, Any], learnt: dict[str, Any]) -> Non
     parts = (params["without"],) if isinstance(params["without"], str) else params["without"]
     params["without"] = tuple(part for part in parts if part in PARTS)
     radio, old = _at_cells(learnt["map_"]), learnt["settings_"]
-    learnt.update(map_=vars(radio), reach_=1.0, tolerance_=1.0)
+    learnt.update(map_=vars(radio), reach_=1.0)
     learnt["settings_"] = {"nugget": USUAL_NUGGET, "radius": 1.0, "similarity": old["likeness"]}
     if "x" in learnt["cells_"]:
         cells, step = geometry.stacked(learnt["cells_"]), float(learnt["step_"])
         length = max(reach(cells, radio.chance * radio.level), 2 * step)
-        learnt.update(step_=step, reach_=length, tolerance_=TOLERANCE)
-        matcher = Matcher(radio, cells, TOLERANCE, params["without"])
+        learnt.update(step_=step, reach_=length)
+        matcher = Matcher(radio, cells, params["without"])
         learnt["settings_"]["radius"] = _radius(version, old, matcher, cells, step, length)
     if params["settings"]:
         params["settings"] = dict(learnt["settings_"])

@@ -13,8 +13,8 @@ from rtlslib.signals import entry_rows, refill
 
 _COVERAGE = 0.9
 _FOLDS = 6
-_HELD_OUT = 300  # scans in all
-_HELD_OUT_POSITIONS = 40  # no more folds are tried once they have held out this many
+_HELD_OUT = 400  # scans in all
+_HELD_OUT_POSITIONS = 120  # no more folds are tried once they have held out this many
 _LEAST_RADIUS = 1.22  # the factor on the spread that a typical later visit needs
 _FULLER = 0.92  # the whole survey has smaller gaps than a fold's part of it
 _DOUBTFUL = 0.7  # of the similarity that all but one in twenty held-out scans reach
@@ -29,7 +29,6 @@ class Training:
     position: np.ndarray
     offset: np.ndarray  # of each scan's device, dB
     weight: np.ndarray  # of each scan, beside the others at its point
-    tolerance: float  # see `Matcher`
     without: tuple[str, ...]
 
     def draw(
@@ -50,16 +49,17 @@ class Training:
         Held-out scans share their day and their phone with the map. So they may show that later
         scans will need a wider radius than usual, but never a narrower one.
         """
-        needed, similarity, generator = [], [], np.random.default_rng(0)
+        # Lots are drawn by scan, so that one group more or less leaves the folds as they were.
+        lot, turn = np.random.default_rng(0).random((2, len(group)))
         group = group if group.any() else self.position
-        folds = list(each_fold(generator.permutation(group.max() + 1)[group] % _FOLDS))
-        folds = folds[: 1 + _HELD_OUT_POSITIONS // len(np.unique(self.position[folds[0][1]]))]
+        rank = lot[np.unique(group, return_index=True)[1]].argsort().argsort()
+        folds = list(each_fold(rank[group] * _FOLDS // len(rank)))
+        folds = folds[: 1 + _HELD_OUT_POSITIONS * _FOLDS // (self.position.max() + 1)]
+        needed, similarity = [], []
         for train, held in folds:
-            asked = generator.permutation(held)[: _HELD_OUT // len(folds)]
+            asked = held[turn[held].argsort()[: _HELD_OUT // len(folds)]]
             radio, grid, _ = self.draw(nugget, train)
-            matches = Matcher(radio, grid.cells, self.tolerance, self.without).match(
-                self.scans[asked]
-            )
+            matches = Matcher(radio, grid.cells, self.without).match(self.scans[asked])
             centre, spread = matches.locate(grid.cells[:, :2] @ [1, 1j], grid.step, grid.reach)
             needed.extend(np.abs(centre - self.sites[asked, :2] @ [1, 1j]) / spread)
             similarity.extend(matches.similarity)
