@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import timing
+from accuracy import development, parts, reserved
 from ageing import checking, faults, resurveying
 from features import features
 from neighbours import dense, extremes, sparse, tuning
@@ -24,6 +25,7 @@ PARTS = [
     *(tracks, walks, stream),
     walks,
     *(checking, faults, resurveying),
+    *(development, parts, reserved),
 ]
 ALL = {run.__name__: run for run in PARTS}
 

@@ -24,7 +24,7 @@ _WILD_SQUARED = 6.0  # variances; and none adds more to the pattern
 _RARE = 0.4  # how fast a reading's variance grows where its AP is seldom heard
 _EMPHASIS = 24.0  # dB above a scan's mean at which a reading's weight has grown by the root of two
 _GAIN_SPREAD = 3.0  # the surveying devices' later gains vary this many times as much as surveyed
-_ANY_GAIN = 14.0  # dB; the width of the flat prior that serves any other device
+_ANY_GAIN = 8.0  # dB; the width of the flat prior that serves any other device
 
 
 class Readings(NamedTuple):
