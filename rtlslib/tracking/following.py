@@ -142,7 +142,8 @@ class Follower:
         """For a locator without a radius: between the survey's spacing and its extent."""
         points = self.model.points_
         extent = np.hypot(*points[["x", "y"]].std(ddof=0))
-        return 1.5 * extent / len(points) ** 0.25 or 1.0
+        distinct = min(len(points), 10 * len(self.model.aps_))  # few APs tell few places apart
+        return 1.5 * extent / distinct**0.25 or 1.0
 
     def _magnetic(self, scans: list[Scan]) -> dict[int, partial[np.ndarray]]:
         """For each scan that has one, the likelihood of a position given the fields on the way."""

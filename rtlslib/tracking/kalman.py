@@ -44,14 +44,14 @@ RADIUS = np.sqrt(np.log(10))  # standard deviations that hold 90% of a Gaussian 
 _JUMPED = np.array([False, False, False, True])
 _SPEEDS = np.array([0.01, 0.09, 0.36, 0])  # errors a second
 _DRIFTS = np.array([0.2, 0.7, 0, 0])  # times the steps' own
-_ODDS = np.array([0.2, 0.7, 0.1, 0])
-_MODE_MEMORY = 240.0  # seconds
-_JUMP_SIZE, _JUMP_CHANCE = 3.5, 0.01  # in errors, and at any scan
-_JUMP_MEMORY = 300.0  # seconds without a scan in which a jump is to be expected
+_ODDS = np.array([0.15, 0.65, 0.2, 0])
+_MODE_MEMORY = 600.0  # seconds
+_JUMP_SIZE, _JUMP_CHANCE = 2.6, 0.005  # in errors, and at any scan
+_JUMP_MEMORY = 600.0  # seconds without a scan in which a jump is to be expected
 _STEPPED_JUMPS = 0.03  # of that chance, while steps are counted
 _BIAS_RANGE = 1.6  # errors that must be walked for the bias to change
-_NOISE, _LEAST_SHARE = 0.15, 0.02  # at the start of a track, and ever
-_LEAST_BIAS = 0.15
+_NOISE = 0.15  # at the start of a track
+_LEAST_NOISE, _MOST_NOISE = 0.02, 0.25  # with more, a restless device would pass for a noisy one
 _LEARNING_RATE = 0.14
 _VARIANCE_MEMORY = 10.0  # seconds
 _DEGREES_OF_FREEDOM = 5  # of Student's t, so that one wild estimate moves little
@@ -93,7 +93,7 @@ def predict(tracks: np.ndarray, scans: np.ndarray) -> None:
     wander += _DRIFTS * scans["drift"][:, None]
     # A jump is as long as it needs to be, even across a campus.
     length = np.abs(np.where(heard, scans["point"] - mean[:, 3, 0], 0))
-    wander[:, 3] = _JUMP_SIZE**2 * variance[:, 0] + length**2
+    wander[:, 3] = _JUMP_SIZE**2 * variance[:, 0] + 2 * length**2
     # Without steps, a change of bias cannot be told from a change of position.
     persists = np.exp(-(follows * scans["distance"][:, None]) / _BIAS_RANGE / np.sqrt(variance))
     persists[:, 3] = 0
@@ -124,7 +124,9 @@ def update(tracks: np.ndarray, scans: np.ndarray) -> None:
     residual = noise / total * (squared * noise * outlier / total + expected)
     rate = _LEARNING_RATE * heard
     tracks["noise"] += rate * (np.vecdot(weight, residual) / tracks["variance"] - tracks["noise"])
-    tracks["noise"] = np.maximum(tracks["noise"], _LEAST_SHARE)
+    tracks["noise"] = tracks["noise"].clip(
+        _LEAST_NOISE, np.where(scans["guessed"], _NOISE, _MOST_NOISE)
+    )
     tracks["jumps"] += rate * (weight[:, 3] - tracks["jumps"])
 
 
@@ -164,10 +166,13 @@ def smooth(past: np.ndarray, future: np.ndarray) -> tuple[np.ndarray, np.ndarray
     apart = future["point"][:, None] - past["point"][:, :, None]
     weight = past["weight"][:, :, None] * future["weight"][:, None]
     weight *= _student(np.abs(apart) ** 2, ours + theirs)
-    gain = ours / (ours + theirs)
-    point, variance = past["point"][:, :, None] + gain * apart, gain * theirs
-    # Where the bias is part of each filter's variance, the two share much of it.
-    variance *= 1 + (past["bias"] == 0)[:, None, None] * 4 * gain * (1 - gain)
+    # With steps, each variance holds the bias, which the two passes largely share: so they weigh
+    # more evenly than their variances say, and together they know less.
+    shared = (past["bias"] == 0)[:, None, None]
+    gain = 1 / (1 + (theirs / ours) ** np.where(shared, 0.5, 1))
+    point = past["point"][:, :, None] + gain * apart
+    variance = (1 - gain) ** 2 * ours + gain**2 * theirs
+    variance *= 1 + shared * 4 * gain * (1 - gain)
     weight, point, variance = (each.reshape(-1, 16) for each in (weight, point, variance))
     return _moments(weight, point, variance, past["bias"])
 
@@ -187,8 +192,7 @@ def _variance(tracks: np.ndarray, scans: np.ndarray) -> np.ndarray:
 
 
 def _bias(tracks: np.ndarray, scans: np.ndarray) -> np.ndarray:
-    variance = _variance(tracks, scans)
-    return np.maximum(variance - tracks["noise"] * tracks["variance"], _LEAST_BIAS * variance)
+    return _variance(tracks, scans) - tracks["noise"] * tracks["variance"]
 
 
 def _student(squared: np.ndarray, variance: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from rtlslib import KNNLocator, RadioMapLocator, load_model, score, track
@@ -15,6 +16,11 @@ from rtlslib.validation import Folds
 def error(model, walks, *options):
     estimates = track(model, walks, *options) if options else model.predict(walks)
     return score(estimates, walks)["mean_error"]
+
+
+@pytest.fixture(scope="module")
+def surveyed():
+    return RadioMapLocator().fit(Building().survey(scans=2, headings=4))
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -42,6 +48,16 @@ def test_the_field_keeps_a_track_without_wifi(walked):
     by_field = error(model, walks, "live", ["steps", "magnetic"])
     assert by_field < error(model, walks, "live", ["steps"])
     assert by_field < error(model, walks)
+
+
+@pytest.mark.parametrize(("stay", "seconds"), [(1, 1), (2, 2), (5, 1), (6, 4)])
+def test_a_survey_that_jumps_from_point_to_point_comes_to_no_harm(surveyed, stay, seconds):
+    spots = np.random.default_rng(0).uniform(0, [40, 16], (180 // stay, 2)).repeat(stay, axis=0)
+    times = pd.date_range("2026-03-09", periods=180, freq=f"{seconds}s")
+    scans = pd.DataFrame(spots, columns=["x", "y"]).assign(floor=0, heading=0.0, time=times)
+    visit = Building().measure(scans)
+    for mode in MODES:
+        assert error(surveyed, visit, mode) < 1.05 * error(surveyed, visit)
 
 
 def test_steps_that_point_the_wrong_way_are_set_aside():

@@ -25,7 +25,7 @@ _SHARPNESS = 16  # the likelihood falls with this power of one less the cosine
 _FLATTENED = 10  # and with this one for the radius, as large errors come from the runners-up
 _RADIUS = 1.45  # times the candidates' mean distance from the estimate
 _FEW_APS = 2.5  # strong ones, with which a cosine says so little that the radius doubles
-_TRUST = 3  # the locator's weight is this power of a scan's best cosine with a surveyed one
+_TRUST = 4  # the locator's weight is this power of a scan's best cosine with a surveyed one
 _WEAKEST = -97.0  # dBm
 _BATCH = 256
 
