@@ -87,10 +87,12 @@ def predict(tracks: np.ndarray, scans: np.ndarray) -> None:
     spread = (apart[..., None] * apart[..., None, :].conj()).real
     covariance = np.einsum("nji,njiab->njab", flow, tracks["covariance"][:, None] + spread)
 
-    variance, follows = _variance(tracks, scans)[:, None], stepped[:, None] & (_DRIFTS > 0)
+    # Only a scan that is listened to can show the steps to be wrong.
+    follows = stepped[:, None] & ((_DRIFTS > 0) | ~heard[:, None])
+    variance = _variance(tracks, scans)[:, None]
     mean[..., 0] += np.where(follows, scans["stride"][:, None], 0)
     wander = variance * (np.where(follows, _SPEEDS[0], _SPEEDS) * elapsed[:, None]) ** 2
-    wander += _DRIFTS * scans["drift"][:, None]
+    wander += np.where(heard[:, None], _DRIFTS, 1) * scans["drift"][:, None]
     # A jump is as long as it needs to be, even across a campus.
     length = np.abs(np.where(heard, scans["point"] - mean[:, 3, 0], 0))
     wander[:, 3] = _JUMP_SIZE**2 * variance[:, 0] + 2 * length**2
@@ -169,7 +171,9 @@ def smooth(past: np.ndarray, future: np.ndarray) -> tuple[np.ndarray, np.ndarray
     # With steps, each variance holds the bias, which the two passes largely share: so they weigh
     # more evenly than their variances say, and together they know less.
     shared = (past["bias"] == 0)[:, None, None]
-    gain = 1 / (1 + (theirs / ours) ** np.where(shared, 0.5, 1))
+    gain = 1 / (
+        1 + (theirs / ours) ** np.where(shared & np.outer(_DRIFTS > 0, _DRIFTS > 0), 0.5, 1)
+    )
     point = past["point"][:, :, None] + gain * apart
     variance = (1 - gain) ** 2 * ours + gain**2 * theirs
     variance *= 1 + shared * 4 * gain * (1 - gain)

@@ -6,7 +6,6 @@ import subprocess
 import tarfile
 from itertools import cycle
 from pathlib import Path
-from time import perf_counter
 
 import numpy as np
 import psutil
@@ -36,14 +35,18 @@ def stream(folder):
             [*RTLS, "fit", "survey.csv", "-o", name + ".rtls"], **how, capture_output=True
         )
         command = [*RTLS, "locate", name + ".rtls", "-", "--track", "live"]
-        start = perf_counter()
+        start = _processor_seconds()
         rows = subprocess.run(command, input=lines, stdout=subprocess.PIPE, **how).stdout
-        times[name] = perf_counter() - start
+        times[name] = _processor_seconds() - start
         assert rows.count(b"\n") == 1 + TAGS * SECONDS
     ours = times.pop("now")
     faster(f"{TAGS:,} tags for {SECONDS} seconds", ours, times, target=4)
-    line("scans a second", f"{TAGS * SECONDS / ours:,.0f}")
+    line("scans a second of processor time", f"{TAGS * SECONDS / ours:,.0f}")
     _memory(folder)
+
+
+def _processor_seconds():
+    return os.times().children_user + os.times().children_system
 
 
 def _memory(folder, scans=200_000):

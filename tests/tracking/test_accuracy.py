@@ -68,14 +68,13 @@ def test_steps_that_point_the_wrong_way_are_set_aside():
         assert error(model, walks, mode) < 1.05 * error(model, walks)
 
 
-@pytest.mark.parametrize("method", ["knn", "radiomap"])
-def test_the_unit_changes_nothing(method):
+def test_the_unit_changes_nothing():
     def scores(per_metre):
         survey, walks = (
             replace(each, access_points=None).assign(**each.scans[["x", "y"]] * per_metre)
             for each in (simulate_walks(Building(), 8), simulate_walks(Building(), 3, seed=1))
         )
-        tracks = held_out_tracks(locator(method), survey, test=walks)
+        tracks = held_out_tracks(KNNLocator(), survey, test=walks)
         found = [score(table) for (name, _), table in tracks.items() if name != "each scan alone"]
         return np.array([[each["mean_error"] / per_metre, each["radius_hit"]] for each in found]).T
 

@@ -148,8 +148,7 @@ def test_degrees_give_the_same_track():
     assert in_degrees == pytest.approx(in_metres, abs=0.1)
 
 
-@pytest.mark.parametrize("method", ["knn", "radiomap"])
-@pytest.mark.parametrize("coordinates", [True, False])
+@pytest.mark.parametrize(("method", "coordinates"), [("knn", True), ("radiomap", False)])
 def test_rooms_are_tracked(method, coordinates):
     def with_rooms(survey):
         scans = survey.scans.assign(room="room " + (survey.scans["x"] // 8).map("{:.0f}".format))

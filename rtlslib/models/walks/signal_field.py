@@ -25,7 +25,7 @@ _SHARPNESS = 16  # the likelihood falls with this power of one less the cosine
 _FLATTENED = 10  # and with this one for the radius, as large errors come from the runners-up
 _RADIUS = 1.45  # times the candidates' mean distance from the estimate
 _FEW_APS = 2.5  # strong ones, with which a cosine says so little that the radius doubles
-_TRUST = 4  # the locator's weight is this power of a scan's best cosine with a surveyed one
+_TRUST = 7  # the locator's weight is up to this power of a scan's best cosine with a surveyed one
 _WEAKEST = -97.0  # dBm
 _BATCH = 256
 
@@ -101,8 +101,8 @@ class _Floor:
         centre = geometry.geometric_median(cells, fit**_SHARPNESS, step, steps=4)
         distances = np.abs(cells - centre[:, None]).clip(step / 2)
         radius = _RADIUS * np.average(distances, axis=1, weights=fit**_FLATTENED)
-        radius *= 1 + _FEW_APS * heard.power(4).sum(axis=1)
-        return centre, radius, similarity.max(axis=1) ** _TRUST
+        widening = 1 + _FEW_APS * heard.power(4).sum(axis=1)
+        return centre, radius * widening, similarity.max(axis=1) ** (_TRUST / widening**2)
 
     @cached_property
     def _similarity(self) -> np.ndarray:
