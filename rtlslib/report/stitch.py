@@ -106,7 +106,10 @@ def check(notebooks: Mapping[str, bytes]) -> list[Notebook]:
 def _results(runs: list[Notebook]) -> bytes:
     results = (result for run in runs for result in run.carried("rows"))
     rows = [dict(zip(r["columns"], row, strict=True)) for r in results for row in r["data"]]
-    table = pd.DataFrame(list({json.dumps(row): row for row in rows}.values()))
+    distinct: dict[str, dict] = {}  # a comparison repeats the rows of the runs that it read
+    for row in rows:
+        distinct.setdefault(json.dumps(row, sort_keys=True), row)
+    table = pd.DataFrame(distinct.values())
     table = table.reindex(
         columns=list(dict.fromkeys([*_COLUMNS, *table.dropna(axis=1, how="all")]))
     )

@@ -25,6 +25,7 @@ def report(public, tmp_path_factory):
 
 def test_the_corrected_rows_to_the_digit(report):
     rows = pd.read_csv(report.with_name("results.csv")).query("protocol == 'corrected'")
+    assert rows["configuration"].is_unique
     form = "{configuration}|{k:.0f}|{cv_sse:.1f}|{test_sse:.4f}|{mean_error:.3f}"
     form += "|{test_sse_k1:.4f}|{test_sse_k3:.4f}"
     assert {form.format(**row) for row in rows.to_dict("records")} >= set(CORRECTED.splitlines())
