@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from rtlslib import geometry
 from rtlslib.prepare import changes
-from rtlslib.signals import above
+from rtlslib.signals import above, averaging, refill
 from rtlslib.survey import Survey
 
 GONE = "no longer heard"
@@ -19,7 +19,8 @@ CHANGED = "changed, and most of its range has not been surveyed since"
 _SAME, _NEAR = 0.75, 2.0  # distances between points, in spacings
 _NEIGHBOURS = 6
 _MOST = 0.85  # of an AP's range
-_DIFFERENT = 4.0  # dB between two means at one point
+_DIFFERENT = 4.0  # dB between two visits' means at one point
+_FLUKE = 10.0  # dB between two single scans there
 
 
 class Revisit:
@@ -28,12 +29,15 @@ class Revisit:
     def __init__(self, survey: Survey, later: np.ndarray) -> None:
         self.survey, self.later, self.aps = survey, later, pd.Index(survey.aps)
         self._stay = pd.factorize(2 * survey.position_ids + later)[0]  # a position in one visit
-        means = survey.merge(self._stay)
         first = np.unique(self._stay, return_index=True)[1]
         self._old, self._new = np.flatnonzero(~later[first]), np.flatnonzero(later[first])
-        self._count = means.scans["count"].to_numpy()
-        self._share = means.matrix(survey.aps, means.readings["share"].to_numpy())
-        self._level = above(means.matrix(survey.aps), changes.noise_floor(survey))
+        count = np.asarray(survey.scans.get("count", np.ones(len(survey))), float)
+        self._count, mean = np.bincount(self._stay, count), averaging(self._stay, count)
+        share = np.nan_to_num(survey.readings.get("share", np.ones(len(survey.readings))), nan=1)
+        heard = survey.matrix(values=share)
+        self._share = mean @ heard
+        total = mean @ (heard * above(survey.matrix(), changes.noise_floor(survey)))
+        self._level = total * refill(self._share, 1 / self._share.data)
         self._points = _in_spacings(survey, first, self._old)
         self._gap, self._other = np.empty(len(first)), np.empty(len(first), int)
         for ours, theirs in ((self._old, self._new), (self._new, self._old)):
@@ -108,7 +112,8 @@ class Revisit:
         again = self._old[self._gap[self._old] <= _SAME]
         then, now = self._level[again], self._level[self._other[again]]
         change = (now - then - self.offset * then.sign()) * now.sign() * then.sign()
-        differs = abs(change) > _DIFFERENT
+        scans = np.minimum(self._count[again], self._count[self._other[again]])
+        differs = abs(change) * (_DIFFERENT**2 + _FLUKE**2 / scans[:, None]) ** -0.5 > 1
         row, ap = (differs + (now + then) * fresh).nonzero()
         outdated = sparse.csr_array((np.ones(len(ap), int), (again[row], ap)), self._level.shape)
         outdated = outdated[self._stay]

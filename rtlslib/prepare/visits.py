@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 _LONG = pd.Timedelta(days=21)  # a pause that ends a visit, whatever the signals say
 _TURNOVER = 0.15  # so does a return that finds this share of the signal gone, new or changed
+_BREAK = pd.Timedelta(hours=1)  # a pause in which APs may have been moved
 _SHARED = 4  # positions that a return must come back to
 _COMMON = 10  # readings that make an AP more than a passer-by
 _LATEST = 30  # visits are told apart, which bounds the work; any before them count as one
@@ -82,10 +83,10 @@ def _returns(survey: Survey, rank: np.ndarray, pause: np.ndarray) -> list[int]:
     shared = _overlaps(first, last, len(rank))
     ahead = _overlaps(0 * last, last, len(rank))
     likely = (shared >= _SHARED) & (shared > ahead / 3)  # a path that crosses itself is no return
-    in_order = place[np.argsort(rank)]
-    likely[1:] &= in_order[1:] != in_order[:-1]
+    likely[1:] &= np.diff(place[np.argsort(rank)]) != 0
     if not likely.any():
         return []
+
     # A reading speaks for each start that leaves its AP on one side and its place on both.
     scan, ap = survey.readings["scan"].to_numpy(), survey.readings["ap"].array.codes
     born, died = (ends[ap] for ends in _spans(ap, rank[scan]))
@@ -93,8 +94,12 @@ def _returns(survey: Survey, rank: np.ndarray, pause: np.ndarray) -> list[int]:
     common = np.bincount(ap)[ap] >= _COMMON
     came, went = common & (born > first), common & (died < last)
     turnover = _overlaps(np.r_[first[came], died[went]], np.r_[born[came], last[went]], len(rank))
-    # APs that only moved leave no sign but the pause, or the most points yet to be done again.
-    signs = (turnover * likely, (pause if pause.any() else shared) * likely)
+    turnover *= turnover > _TURNOVER / 3 * _overlaps(first, last, len(rank))
+
+    # APs that only moved leave no sign but a pause, or a tail of scans with no new point in it.
+    in_turn = np.mean(np.diff(place) != 0) < 0.9 or len(rank) < 4 * place.max()  # not shuffled
+    moved = pause * (pause > _BREAK / _LONG) if pause.any() else shared * (shared == ahead) * in_turn
+    signs = (turnover * likely, moved * likely)
     return [int(np.flatnonzero(sign == sign.max())[-1]) for sign in signs if sign.any()]
 
 

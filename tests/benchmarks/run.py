@@ -23,7 +23,6 @@ PARTS = [
     *(reading, features, scale),
     *(reports, large_report, sweep),
     *(tracks, walks, stream),
-    walks,
     *(checking, faults, resurveying),
     *(development, parts, reserved),
 ]
