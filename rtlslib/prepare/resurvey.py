@@ -56,7 +56,10 @@ class Revisit:
         return sparse.csr_array((weight, (row, old)), (len(new), len(self._points)))
 
     def _compare(self) -> None:
-        """Sets each AP's `status`, the later device's `offset` in dB, and the `turnover`."""
+        """Sets each AP's `status`, the later device's `offset` in dB, and two shares of the signal.
+
+        `turnover` comes from APs that are not ok, and `replaced` from those that one side lacks.
+        """
         new = self._new[self._gap[self._new] <= _NEAR]
         around = self._around(new)
         tables = around @ self._share, around @ (self._share * self._level)
@@ -80,6 +83,10 @@ class Revisit:
         self.status[verdicts(share, level, chance, expected) == "gone"] = "new"
         signal = chance * expected + share * level
         self.turnover = signal[self.status[ap] != "ok"].sum() / max(signal.sum(), 1)
+        absent = (
+            np.minimum(*(self._share[rows].sum(axis=0) for rows in (self._old, self._new))) == 0
+        )
+        self.replaced = signal[(absent & (self.status != "ok"))[ap]].sum() / max(signal.sum(), 1)
 
     def updated(self) -> tuple[Survey, dict[str, str]]:
         """The survey as if all of it were taken now, and the APs that it lost, with the reason."""

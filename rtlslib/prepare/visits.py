@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 _LONG = pd.Timedelta(days=21)  # a pause that ends a visit, whatever the signals say
 _TURNOVER = 0.15  # so does a return that finds this share of the signal gone, new or changed
 _BREAK = pd.Timedelta(hours=1)  # a pause in which APs may have been moved
+_NEARLY_ALL = 0.8
 _SHARED = 4  # positions that a return must come back to
 _COMMON = 10  # readings that make an AP more than a passer-by
 _LATEST = 30  # visits are told apart, which bounds the work; any before them count as one
@@ -62,8 +63,12 @@ def visits(survey: Survey) -> np.ndarray:
     if not (starts := pause >= 1).any():
         marked = np.sort(_spans(named + 1, rank)[0][np.unique(named) + 1])[1:][-_LATEST:]
         for start in dict.fromkeys([*marked, *_returns(survey, rank, pause)]):
-            if _revisit(survey, rank >= start).turnover > _TURNOVER:
-                return (rank >= start).astype(int)
+            found = _revisit(survey, later := rank >= start)
+            # Another floor, or wrong labels, would look like a change in nearly everything.
+            paused = pause[start] > _BREAK / _LONG and found.turnover < _NEARLY_ALL
+            only_replaced = found.turnover < min(found.replaced + 0.1, _NEARLY_ALL)
+            if found.turnover > _TURNOVER and (start in marked or paused or only_replaced):
+                return later.astype(int)
     return np.cumsum(starts)[rank]
 
 
@@ -81,9 +86,14 @@ def _returns(survey: Survey, rank: np.ndarray, pause: np.ndarray) -> list[int]:
         place = pd.factorize(place * (taker.max() + 1) + taker)[0]
     first, last = _spans(place, rank)
     shared = _overlaps(first, last, len(rank))
-    ahead = _overlaps(0 * last, last, len(rank))
-    likely = (shared >= _SHARED) & (shared > ahead / 3)  # a path that crosses itself is no return
-    likely[1:] &= np.diff(place[np.argsort(rank)]) != 0
+    # A path that crosses itself, or a few scans under a wrong label, is no return: most of the
+    # scans still to come must be at points where a fair part of the scans came before.
+    in_order = place[np.argsort(rank)]
+    count = np.bincount(place)
+    done = np.argsort(in_order, kind="stable")[np.cumsum(count) - count + (count - 1) // 4]
+    repeats = _overlaps(np.minimum(done[place], rank), rank, len(rank))
+    likely = (shared >= _SHARED) & (repeats > _NEARLY_ALL * np.arange(len(rank), 0, -1))
+    likely[1:] &= np.diff(in_order) != 0
     if not likely.any():
         return []
 
@@ -96,10 +106,7 @@ def _returns(survey: Survey, rank: np.ndarray, pause: np.ndarray) -> list[int]:
     turnover = _overlaps(np.r_[first[came], died[went]], np.r_[born[came], last[went]], len(rank))
     turnover *= turnover > _TURNOVER / 3 * _overlaps(first, last, len(rank))
 
-    # APs that only moved leave no sign but a pause, or a tail of scans with no new point in it.
-    in_turn = np.mean(np.diff(place) != 0) < 0.9 or len(rank) < 4 * place.max()  # not shuffled
-    moved = pause * (pause > _BREAK / _LONG) if pause.any() else shared * (shared == ahead) * in_turn
-    signs = (turnover * likely, moved * likely)
+    signs = (turnover * likely * survey.has("x"), pause * likely * (pause > _BREAK / _LONG))
     return [int(np.flatnonzero(sign == sign.max())[-1]) for sign in signs if sign.any()]
 
 

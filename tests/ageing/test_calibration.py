@@ -29,7 +29,9 @@ def test_coverage_holds_however_alike_a_points_scans_are(alike):
     generator, point = np.random.default_rng(0), np.arange(200) // 10
     shared, own = generator.normal(size=(2, 500, 200))
     scores = alike**0.5 * shared[:, point] + (1 - alike) ** 0.5 * own
-    assert norm.cdf([factor(each, point) for each in scores]).mean() == pytest.approx(0.9, abs=0.015)
+    assert norm.cdf([factor(each, point) for each in scores]).mean() == pytest.approx(
+        0.9, abs=0.015
+    )
 
 
 @pytest.mark.parametrize("name", ["dsi1", "library-01", "cetc331", "tetam-revisit"])

@@ -60,7 +60,34 @@ def test_part_beats_the_old_map_and_all_matches_a_new_one(model, names, renamed)
 @pytest.mark.parametrize("days", [1, 90])
 def test_visits_are_told_apart_however_they_come(names, lacks, days, renamed):
     both = without(OLD.append(renamed(again(0.25, days), names)), *lacks)
-    assert np.array_equal(visits(both), np.arange(len(both)) >= len(OLD))
+    signless = names is SWAPPED and len(lacks) == 2  # wrong labels would look the same
+    assert np.array_equal(visits(both), (np.arange(len(both)) >= len(OLD)) * (not signless))
+
+
+@pytest.mark.parametrize("lacks", [[], ["time"]])
+@pytest.mark.parametrize("scans", [1, 3])
+def test_wrong_labels_and_unnamed_floors_are_no_later_visit(lacks, scans):
+    floors = Building(floors=2).survey(spacing=3, scans=scans, headings=1)
+    assert not visits(without(floors, "floor", *lacks)).any()
+    survey = without(Building(width=120, routers=12).survey(4, scans, headings=scans), *lacks)
+    for seed in range(10):
+        generator, xy = np.random.default_rng(seed), survey.xy.copy()
+        wrong = generator.random(len(xy)) < 0.03 * (1 + seed)
+        xy[wrong] = generator.permutation(xy)[wrong]
+        assert not visits(survey.assign(x=xy[:, 0], y=xy[:, 1])).any()
+
+
+@pytest.mark.parametrize("name", ["cetc331", "dsi1", "tut1"])
+def test_coming_back_to_a_room_is_no_later_visit(name, public):
+    survey = public(name)[0]
+    rooms = [f"{x // 8}, {y // 8}" for x, y in survey.xy]
+    assert not visits(without(survey, "x", "y").assign(room=rooms)).any()
+
+
+@pytest.mark.parametrize("month", [12, 25])
+def test_the_librarys_visits_are_told_apart_by_their_signals_alone(month, public):
+    old, new = public("library-01")[0], some(public(f"library-{month}")[0], 0.25, month)
+    assert visits(without(old.append(new), "visit", "time")).sum() == len(new)
 
 
 def test_times_outrank_the_order_and_scans_without_one_are_older():
