@@ -117,7 +117,7 @@ def measure(
 
     `loss` is the mean error, or else the percentage of wrong answers, and `behind` is how far that
     is above the best model's; each has a 95% interval. Each of `stresses` changes the queries, and
-    adds a row for each model, whose `experiment` is "stress".
+    adds a column such as `loss_if_NAME`.
     """
     measured = {name: _timed(model, folds, test, stresses or {}) for name, model in models.items()}
     rivals = [tables[""] for name, (tables, _) in measured.items() if name != HINDSIGHT]
@@ -125,16 +125,15 @@ def measure(
     protocol, sse = ("test set", "test_sse") if test else ("cross-validation", "cv_sse")
     rows = []
     for name, (tables, facts) in measured.items():
-        for stress, table in tables.items():
-            row = facts | {"variant": name, "protocol": protocol, "stress": stress or None}
-            row["experiment"] = "stress" if stress else "method"
-            row |= metrics.score(table, target=target if "error" in table else None)
-            row["doubtful"] = (table["status"] != "ok").mean()
-            row["unit"] = table.attrs["unit"] if "error" in table else "% wrong"
-            for column, less in {"loss": None, "behind": best}.items():
-                loss = Estimate.loss(table, less)
-                row |= {column: loss.mean, f"{column}_low": loss.low, f"{column}_high": loss.high}
-            rows.append(row)
+        table = tables.pop("")
+        row = facts | {"variant": name, "protocol": protocol, "experiment": "method"}
+        row |= metrics.score(table, target=target if "error" in table else None)
+        row["doubtful"] = (table["status"] != "ok").mean()
+        row["unit"] = table.attrs["unit"] if "error" in table else "% wrong"
+        for column, less in {"loss": None, "behind": best}.items():
+            loss = Estimate.loss(table, less)
+            row |= {column: loss.mean, f"{column}_low": loss.low, f"{column}_high": loss.high}
+        rows.append(row | {f"loss_if_{n}": Estimate.loss(each).mean for n, each in tables.items()})
     return pd.DataFrame(rows).rename(columns={"sse": sse})
 
 

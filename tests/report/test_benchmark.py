@@ -41,9 +41,9 @@ def report(folder):
     return build_report(load_study(folder / "study.yaml"), folder / "report")
 
 
-def results(report, experiment="method"):
+def results(report):
     rows = pd.read_csv(report.with_name("results.csv"))
-    return rows[rows["experiment"] == experiment].set_index(["configuration", "variant"])
+    return rows[rows["experiment"] == "method"].set_index(["configuration", "variant"])
 
 
 def test_own_methods_on_own_surveys_score_as_they_do_alone(report, folder, office):
@@ -76,18 +76,18 @@ def test_stitching_runs_by_hand_adds_the_leaderboard(report, rtls, tmp_path):
     assert "best mean rank over 3 surveys" in (tmp_path / "report.html").read_text("utf-8")
 
 
-def test_the_usual_methods_with_stress_and_ablation(folder, browse):
+def test_the_usual_methods_with_stress_and_ablation(folder):
     study = load_study(
         None, benchmark=[{"train": str(folder / "train.csv"), "test": str(folder / "test.csv")}]
     )
     report = build_report(study, folder / "usual")
-    assert "Does each part earn its place?" in browse(report)[1]
+    assert "Does each part earn its place?" in report.read_text("utf-8")
     errors = results(report)["mean_error"].droplevel(0)
     assert len(errors) == 7
     assert errors["hindsight kNN"] <= errors[["1-NN", "13-NN", "tuned kNN"]].min()
-    stressed = results(report, "stress").query("stress == '10 dB lower'").droplevel(0)
-    assert stressed.at["closest beacon", "mean_error"] == errors["closest beacon"]
-    assert stressed.at["trilateration", "mean_error"] > errors["trilateration"]
+    quieter = results(report)["loss_if_quieter"].droplevel(0)
+    assert quieter["closest beacon"] == pytest.approx(errors["closest beacon"])
+    assert quieter["trilateration"] > errors["trilateration"]
 
 
 def test_the_grid_agrees_with_a_fit_for_each_setting(office):

@@ -32,15 +32,21 @@ def test_a_notebook_has_parameters_and_no_outputs(path):
     assert not any(cell.get("outputs") for cell in cells)
 
 
-def test_the_published_study_to_the_digit(public, tmp_path, browse):
+def test_the_published_study_to_the_digit(public, tmp_path):
     public("mannheim")
     report = build(tmp_path, "mannheim", "07_replication")
     rows = pd.read_csv(report.with_name("results.csv")).query("protocol == 'published'")
     form = "{configuration}|{k:.0f}|{cv_sse:.1f}|{test_sse:.4f}|{mean_error:.3f}"
     form += "|{test_sse_k1:.4f}|{test_sse_k3:.4f}"
     assert [form.format(**row) for row in rows.to_dict("records")] == PUBLISHED.splitlines()
-    text = browse(report)[1]
-    for wanted in ("10 of the 60", "within 0.0001 m²", "from 227.4 to 205.1 m²", "213.3267"):
+    text = report.read_text("utf-8")
+    for wanted in (
+        "10 of the 60",
+        "within 0.0001 m²",
+        "from 227.4 to 205.1 m²",
+        "213.3267",
+        "picks “dd:cd”",
+    ):
         assert wanted in text
 
 
@@ -49,12 +55,12 @@ def test_the_replication_claims_nothing_of_a_simulated_building(tmp_path):
     assert "slip" not in report.read_text("utf-8")
 
 
-def test_tracking_a_walk_beats_its_single_scans(tmp_path, browse):
+def test_tracking_a_walk_beats_its_single_scans(tmp_path):
     walks = simulate_walks(Building(), walks=6, seconds=30)
     walks.write(survey := tmp_path / "walks.csv")
     keys = {"methods": ["knn"], "configurations": {"all": {}}, "folds": 6}
     report = build(tmp_path, survey, "04_modeling", "06_walks", **keys)
-    assert "the worst of the longer walks" in browse(report)[1]
+    assert "the worst of the longer walks" in report.read_text("utf-8")
     rows = pd.read_csv(report.with_name("results.csv"))
     errors = rows.query("method == 'tracking'").set_index(["configuration", "variant"])
     errors = errors["mean_error"]
