@@ -14,9 +14,9 @@ _SHUFFLES = 200
 def worst_areas(errors: pd.DataFrame, queries: Survey, count: int = 3) -> pd.DataFrame:
     """Up to `count` separate areas with the largest `mean` in `errors`, between `low` and `high`.
 
-    An area is a position of `queries` and its nearest neighbours: ten in all, or a fifth of a small
-    survey. Some area is always the worst, so one `stands_out` only if it is worse than the worst
-    one in 95% of shuffles of the groups' errors. `heard` is how many APs its scans hear.
+    An area is a position of `queries` and its nearest neighbours: ten in all, or as few as three
+    in a small survey. Some area is always the worst, so one `stands_out` only if it is worse than
+    the worst in 95% of shuffles of the groups' errors. `heard` is how many APs its scans hear.
     """
     from scipy.spatial import KDTree
 
@@ -24,7 +24,7 @@ def worst_areas(errors: pd.DataFrame, queries: Survey, count: int = 3) -> pd.Dat
     position = queries.position_ids[errors.index]
     ids, first = np.unique(position, return_index=True)
     sites = position_sites(queries).loc[ids].to_numpy()
-    size = np.clip(len(ids) // 5, 1, 10)
+    size = min(np.clip(len(ids) // 5, 3, 10), len(ids))
     apart, members = KDTree(sites).query(sites, list(range(1, size + 1)))
     inside = apart < geometry.APART
     # Positions along one walk err alike, so in a shuffle they stay side by side.

@@ -87,15 +87,21 @@ def compare(
     table = pd.DataFrame({"error": np.nanmean(losses, axis=0)}, keys)
     table["rise"] = table["error"] - table["error"].iloc[0]
     table["low"], table["high"] = cautious_interval(losses - losses[:, :1], first["group"])
-    if "error" not in first:  # a miss that none of n groups shows may still hit 3 in n
-        table.iloc[1:, -1] = table["high"].iloc[1:].clip(lower=min(3 / first["group"].nunique(), 1))
     stacked = pd.concat(tables.values())
     met = shares(stacked, target, np.repeat(range(len(keys)), len(first)), goal)
     met = met.reindex(range(len(keys)))
     table[["share", "share_low", "share_high"]] = met[["share", "low", "high"]].to_numpy(float)
 
-    allowed = tolerance * table["error"].iloc[0]
-    close = verdict(table["high"] <= allowed, table["low"] > allowed)
+    # Harm that none of n places shows may still befall 3 in n: a wrong room, or twice the error.
+    error, places = table["error"].iloc[0], first.filter(["true_x", "true_y"])
+    unseen = (
+        3 * error / len(places.drop_duplicates())
+        if "error" in first
+        else 3 / first["group"].nunique()
+    )
+    allowed = tolerance * error
+    close = verdict(table["high"].clip(lower=unseen) <= allowed, table["low"] > allowed)
+    close[0] = "yes"
     table.attrs["by_target"] = bool(met["met"].iloc[0] == "yes")
     table["enough"] = met["met"].to_numpy() if table.attrs["by_target"] else close
     return table

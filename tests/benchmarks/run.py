@@ -9,6 +9,7 @@ from pathlib import Path
 
 import timing
 from accuracy import development, parts, reserved
+from advice import decisions_chapter, placement, ranking
 from ageing import checking, faults, resurveying
 from features import features
 from neighbours import dense, extremes, sparse, tuning
@@ -25,6 +26,7 @@ PARTS = [
     *(tracks, walks, stream),
     *(checking, faults, resurveying),
     *(development, parts, reserved),
+    *(ranking, decisions_chapter, placement),
 ]
 ALL = {run.__name__: run for run in PARTS}
 

@@ -51,7 +51,7 @@ class RadioMapLocator(Locator):
     """Weighs how well a scan fits each place on a map of every AP's signal.
 
     `fit` leaves what it chose for this survey in `settings_`. Pass that as `settings` to refit
-    with the same choices. `without` switches off some of PARTS.
+    with the same choices; a `nugget` of None is chosen anew. `without` switches off some of PARTS.
 
     >>> from rtlslib.io.simulate import Building
     >>> building = Building()
@@ -124,7 +124,7 @@ class RadioMapLocator(Locator):
         nearest = first[KDTree(grid.points).query(grid.cells)[1]]
         self.cells_ = places.iloc[nearest].reset_index(drop=True)
         self.cells_[axes] = grid.cells[:, : len(axes)]
-        self.settings_ = dict(self.settings or {"nugget": nugget})
+        self.settings_ = (self.settings or {}) | {"nugget": nugget}
         if not self.settings:
             self.settings_ |= training.calibrate(nugget, splitting.groups(survey))
 
@@ -188,6 +188,8 @@ def _complete(settings: Any) -> bool:
         isinstance(settings, dict)
         and settings.keys() == set(SETTINGS)
         and all(
-            isinstance(value, int | float) and 0 <= value < np.inf for value in settings.values()
+            (name, value) == ("nugget", None)
+            or (isinstance(value, int | float) and 0 <= value < np.inf)
+            for name, value in settings.items()
         )
     )
