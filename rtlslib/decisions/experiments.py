@@ -108,11 +108,12 @@ def compare(
 
 
 def least(table: pd.DataFrame) -> Any:
-    """The key of the last row of `compare` before the first that is not surely enough.
+    """The key of the last row of `compare` that is surely enough, before any that surely is not.
 
     The rows must run from most to least. The answer is the first key if no cut is safe.
 
-    >>> least(pd.DataFrame({"enough": ["yes", "yes", "cannot tell", "yes"]}, list("abcd")))
-    'b'
+    >>> least(pd.DataFrame({"enough": ["yes", "cannot tell", "yes", "no", "yes"]}, list("abcde")))
+    'c'
     """
-    return table.index[int((table["enough"].iloc[1:] == "yes").cummin().sum())]
+    safe = (table["enough"] == "yes") & (table["enough"] != "no").cummin()
+    return table.index[np.flatnonzero(safe).max(initial=0)]

@@ -26,7 +26,7 @@ def cost_curves(curves: Mapping[str, pd.DataFrame], ylabel: str, scale: float = 
     The band is the interval of the difference from the first row. Errors are times `scale`, and a
     `tick` column labels the axis.
     """
-    figure, axes = theme.panels([""] * len(curves), 2, 1.8, "", ylabel, share=False)
+    figure, axes = theme.panels([""] * len(curves), len(curves), 1.8, "", ylabel, share=False)
     for ax, (name, table) in zip(axes, curves.items(), strict=True):
         error = scale * table["error"]
         low, high = (error.iloc[0] + scale * table[end] for end in ("low", "high"))
@@ -39,6 +39,7 @@ def cost_curves(curves: Mapping[str, pd.DataFrame], ylabel: str, scale: float = 
         ax.set(xlabel=name, xscale="log")
         ax.set_xticks(table.index, table.get("tick", [f"{x:,.0f}" for x in table.index]))
         ax.minorticks_off()
+        ax.set_xmargin(0.11)
     top = max(ax.get_ylim()[1] for ax in axes)
     for ax in axes:
         ax.set_ylim(0, 1.05 * top)
