@@ -33,7 +33,7 @@ def calibrate(model: Locator, points: Survey) -> Locator:
         )
     table = metrics.errors(estimates, points)
     ratio = (table["error"] / table["radius"].fillna(1)).to_numpy()
-    model.calibration_ = factor(ratio, point)
+    vars(model)["calibration_"] = factor(ratio, point)
     return model
 
 

@@ -25,7 +25,7 @@ def reference(model: Locator) -> Survey:
         heard = model.levels_.tocoo()
         readings = _readings(model, heard.row, heard.col, heard.data + model.weakest_)
         return Survey(model.places_, readings, unit=model.unit_).average()
-    if hasattr(model, "means_"):
+    if hasattr(model, "means_") and hasattr(model, "positions_"):
         return Survey(model.positions_, model.means_, unit=model.unit_)
     raise InputError(
         "this model keeps no record of the survey's signals to compare scans with; "
