@@ -33,7 +33,9 @@ def misfits(survey: Survey) -> np.ndarray:
     own = _from_own_point(survey, values, means)
     if np.isnan(own).all():
         return flagged
-    far = max(_FAR * np.nanmedian(own), _FLICKER)
+    # Beyond Tukey's outer fence too, as scans with few APs often lie far from their point's mean.
+    low, usual, high = np.nanquantile(own, [0.25, 0.5, 0.75])
+    far = max(_FAR * usual, _FLICKER, high + 3 * (high - low))
 
     suspects = np.flatnonzero(own > far)
     distances, nearest = Index(means, "sorensen").nearest(values[suspects], 2)

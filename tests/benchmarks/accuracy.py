@@ -18,10 +18,8 @@ from rtlslib.models.radiomap import PARTS
 from rtlslib.validation import Folds, evaluate
 
 # The mean error of the best of 216 kNN settings, picked on each test set.
-DEVELOPMENT = {
-    **{"ipin2016": 2.46, "dsi1": 3.67, "lib1": 2.42, "tut1": 5.90, "tut3": 7.90},
-    **{"cetc331": 2.38, "tut5": 5.51, "ujib1": 1.51, "tetam": 2.49},
-}
+DEVELOPMENT = {"ipin2016": 2.46, "dsi1": 3.67, "lib1": 2.42, "tut1": 5.90, "tut3": 7.90}
+DEVELOPMENT |= {"cetc331": 2.38, "tut5": 5.51, "ujib1": 1.51, "tetam": 2.49}
 RESERVED = {"ujiindoorloc": 6.44, "tut6": 1.93, "tut2": 7.62, "ujib2": 2.64, "flat": 1.24}
 MANNHEIM_KNN = 1068  # the lowest cross-validated SSE of any kNN, on the published folds
 load = cache(datasets.load)

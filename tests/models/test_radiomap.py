@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 
 from rtlslib import (
     InputError,
@@ -20,6 +21,8 @@ from rtlslib import (
 )
 from rtlslib.io.simulate import Building
 from rtlslib.models.radiomap import PARTS
+from rtlslib.models.radiomap.kriging import krige
+from rtlslib.validation import evaluate
 
 BUILDING = Building(floors=2)
 SETTINGS = {"nugget": 0.05, "radius": 1.15, "similarity": 0.6}
@@ -265,6 +268,47 @@ def test_a_small_office(office, cases):
     assert np.hypot(found.x - 5.5, found.y - 5) < 3
     elsewhere = model.predict(read_survey(cases / "scan-elsewhere.csv"))
     assert elsewhere["status"].tolist() == ["unknown"]
+
+
+@pytest.mark.parametrize(("name", "scale"), [("jitter.csv", 1), ("pixels.csv", 40)])
+def test_wobbling_coordinates_and_pixels_score_as_the_office(name, scale, office, cases):
+    untidy = read_survey(cases / "untidy" / name)
+    ours, theirs = (score(evaluate(RadioMapLocator(), each)) for each in (untidy, office))
+    assert ours["mean_error"] == pytest.approx(scale * theirs["mean_error"], rel=0.05)
+
+
+def test_expected_signals_are_those_of_a_quiet_building():
+    building = Building(noise=0)
+    model = RadioMapLocator(settings=SETTINGS).fit(building.survey(spacing=2, scans=1, headings=1))
+    visits = building.visits(points=50, scans=1)
+    dbm, chance = model.expected(visits.scans)
+    assert np.nanmean((dbm - visits.fingerprints()).abs()) < 1
+    assert ((chance > 0.5) == visits.fingerprints().notna()).mean(axis=None) > 0.95
+    assert model.expected().dbm.shape == (len(model.cells_), len(model.aps_))
+
+
+def test_nothing_is_expected_on_an_unsurveyed_floor(model, visits):
+    dbm, chance = model.expected(visits.scans.assign(floor=7))
+    assert dbm.isna().all(axis=None) and (chance == 0).all(axis=None)
+
+
+def test_the_noise_is_that_of_the_readings():
+    survey = Building(noise=0).survey(spacing=2, scans=4, headings=1)
+    noise = np.random.default_rng(0).normal(0, 5, len(survey.readings))
+    model = RadioMapLocator(settings=SETTINGS).fit(with_dbm(survey, survey.readings["dbm"] + noise))
+    assert model.noise_.median() == pytest.approx(5, rel=0.1)
+
+
+def test_kriging_agrees_with_scikit_learn():
+    from sklearn.gaussian_process import GaussianProcessRegressor, kernels
+
+    generator = np.random.default_rng(0)
+    points, at = generator.uniform(0, 30, (2, 60, 3)) * [1, 1, 0]
+    levels = generator.uniform(0, 40, (60, 4))
+    (ours,) = krige(points, np.full(60, 0.02), [sparse.csr_array(levels)], at, 2.0, [0.001])
+    kernel = kernels.ConstantKernel() + kernels.Matern(length_scale=12, nu=0.5)
+    theirs = GaussianProcessRegressor(kernel, alpha=0.02, optimizer=None).fit(points, levels)
+    np.testing.assert_allclose(ours.toarray(), theirs.predict(at), atol=0.01)
 
 
 def test_rooms_without_coordinates(cases):

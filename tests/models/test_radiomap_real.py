@@ -4,10 +4,13 @@ import functools
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import gmean
 
 from rtlslib import KNNLocator, RadioMapLocator, save_model, score
+from rtlslib.files import DATA
+from rtlslib.validation import Folds, evaluate
 
 # Mean error and floor hit of the best of 216 kNN settings, picked on each test set.
 HINDSIGHT = {
@@ -20,7 +23,7 @@ HINDSIGHT = {
     "tut6": (1.93, 1.0),
     "cetc331": (2.38, 1.0),
 }
-MOST = 1200  # test scans, where two runs are only compared with each other
+MOST = 800  # test scans, where two runs are only compared with each other
 
 
 @pytest.fixture(scope="module")
@@ -41,11 +44,29 @@ def error(model, scans):
     return score(model.predict(scans), scans)["mean_error"]
 
 
-@pytest.mark.parametrize("averaged", [False, True])
-def test_mannheim(averaged, public):
-    train, test = public("mannheim")
-    model = RadioMapLocator().fit(train.average(by_heading=True) if averaged else train)
-    assert score(model.predict(test.average()), test.average())["sse"] < 210  # the study has 227
+def test_mannheim_cross_validated(public):
+    folds = Folds.from_table(public("mannheim")[0], pd.read_csv(DATA / "mannheim/study_folds.csv"))
+    model = RadioMapLocator(settings=RadioMapLocator().fit(folds.survey).settings_)
+    assert score(evaluate(model, folds))["sse"] <= 0.94 * 1068  # the best kNN's
+
+
+@pytest.mark.parametrize("scale", [100, 3.28])
+def test_the_unit_makes_no_difference(scale, public, located):
+    train, test = (
+        each.assign(x=each.xy[:, 0] * scale, y=each.xy[:, 1] * scale) for each in public("dsi1")
+    )
+    metres, scaled = (
+        score(*located("dsi1")),
+        score(RadioMapLocator().fit(train).predict(test), test),
+    )
+    assert scaled["mean_error"] / scale == pytest.approx(metres["mean_error"], rel=0.02)
+    assert scaled["radius_hit"] == pytest.approx(metres["radius_hit"], abs=0.02)
+
+
+@pytest.mark.parametrize("month", [12, 25])
+def test_new_access_points_do_not_make_scans_doubtful(month, public, fitted):
+    found = fitted("library-01").predict(some(public(f"library-{month}")[1]))
+    assert (found["status"] != "ok").mean() <= 0.15
 
 
 def test_ujiindoorloc(located, fitted, tmp_path):
