@@ -36,10 +36,10 @@ def device_offsets(survey: Survey) -> np.ndarray:
     scan, heard = entry_rows(dbm), refill(dbm, np.ones(dbm.nnz))
     chance, total = ((nearby @ table)[point[scan], dbm.indices] for table in (heard, dbm))
     louder = np.bincount(scan, dbm.data * chance - total, len(survey))
-    louder /= np.bincount(scan, chance, len(survey)) + 1e-9
+    overlap = np.bincount(scan, chance, len(survey)) + 1e-9
     weight = np.bincount(point)[point] ** -0.5  # each point counts once
     own, at = (sparse.csr_array((weight, (np.arange(len(of)), of))) for of in (device, point))
     # Not multiplied out, as that would need room for every scan by every device near it.
     contrast = aslinearoperator(own) - aslinearoperator(at) @ aslinearoperator(nearby @ own.sign())
-    offset = lsqr(contrast, louder * weight, damp=_DAMPING)[0][device]
+    offset = lsqr(contrast, louder / overlap * weight, damp=_DAMPING)[0][device]
     return offset - offset.mean()

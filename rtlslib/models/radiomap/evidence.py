@@ -16,7 +16,7 @@ WEIGHTS = {
     "missed": (1.9, -0.6),
     "gain": (1.0, -0.85),
 }
-_AUDIBLE = 10.0  # dB by which a reading at the noise floor stands out from silence
+AUDIBLE = 10.0  # dB by which a reading at the noise floor stands out from silence
 _TYPICAL = 15.0  # dB above silence; missing an AP of this strength counts as one miss
 _OUTLIER = 0.002  # the chance of a reading that has nothing to do with the place
 _WILD = 6.0  # dB; no reading pulls harder on the gain
@@ -49,7 +49,7 @@ class Cells(NamedTuple):
 
 def strength(level: np.ndarray) -> np.ndarray:
     """Decibels above silence."""
-    return level + _AUDIBLE
+    return level + AUDIBLE
 
 
 def weights(aps: np.ndarray) -> np.ndarray:

@@ -34,7 +34,7 @@ def krige(
     precision, so that an AP takes no room where it is out of earshot.
     """
     tree, table = KDTree(points), sparse.hstack(tables, format="csr")
-    precision = np.repeat(np.float32(precisions), tables[0].shape[1])
+    precision = np.repeat(np.array(precisions, np.float32), tables[0].shape[1])
     nearest = tree.query(at)[1]
     parts, order = [], []
     for core in patches(points, _PATCH):

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from rtlslib.models.radiomap import evidence
-from rtlslib.models.radiomap.evidence import Cells, Readings, strength
+from rtlslib.models.radiomap.evidence import AUDIBLE, Cells, Readings, strength
 from rtlslib.models.radiomap.grid import patches
 from rtlslib.models.radiomap.maps import RadioMap
 from rtlslib.models.radiomap.posterior import Matches
@@ -52,8 +52,10 @@ class Matcher:
         prior = -_NEARNESS * np.log1p((radio.gap / 2) ** 2) * ("nearness" not in without)
         prior = np.where(real, prior[self.tiles], np.float32(-np.inf))
 
-        mean = radio.chance * radio.level + radio.chance * strength(np.float32(0))
-        totals = np.float32([mean @ radio.vote, mean.power(2) @ radio.vote])[:, self.tiles]
+        mean = radio.chance * radio.level + radio.chance * AUDIBLE
+        totals = np.array([mean @ radio.vote, mean.power(2) @ radio.vote], np.float32)[
+            :, self.tiles
+        ]
         mean = averaging(np.arange(self.tiles.size) // _TILE) @ mean[self.tiles.ravel()]
         power = mean.power(2) @ radio.vote
         self.fingerprints = (mean / np.sqrt(power + 1)[:, None] * radio.vote).T.tocsr()
@@ -62,7 +64,7 @@ class Matcher:
         self.fine = _Layer(tables, totals, prior)
         self.coarse = _Layer(
             tables.mean(axis=2, keepdims=True),
-            np.float32([totals[0].mean(axis=1), power])[..., None],
+            np.array([totals[0].mean(axis=1), power], np.float32)[..., None],
             prior.max(axis=1, keepdims=True),
         )
 
@@ -98,7 +100,7 @@ class Matcher:
         variance = self.map.variance[ap] * noise_left(scans.count[scan] * share)
         variance += np.minimum(variance, _DRIFT)
         twins = (scans.share.sign() @ self.twins)[scan, ap] if len(ap) else share
-        return np.float32([level, variance, share, self.map.vote[ap], 1 / (1 + twins)])
+        return np.array([level, variance, share, self.map.vote[ap], 1 / (1 + twins)], np.float32)
 
     def _longlist(self, scans: Scans) -> np.ndarray:
         if len(self.tiles) <= _LONGLIST:

@@ -61,9 +61,11 @@ class Training:
             radio, grid, _ = self.draw(nugget, train)
             matches = Matcher(radio, grid.cells, self.without).match(self.scans[asked])
             centre, spread = matches.locate(grid.cells[:, :2] @ [1, 1j], grid.step, grid.reach)
-            needed.extend(np.abs(centre - self.sites[asked, :2] @ [1, 1j]) / spread)
-            similarity.extend(matches.similarity)
+            needed.append(np.abs(centre - self.sites[asked, :2] @ [1, 1j]) / spread)
+            similarity.append(matches.similarity)
         return {
-            "radius": max(_FULLER * float(np.quantile(needed, _COVERAGE)), _LEAST_RADIUS),
-            "similarity": _DOUBTFUL * float(np.quantile(similarity, 0.05)),
+            "radius": max(
+                _FULLER * float(np.quantile(np.hstack(needed), _COVERAGE)), _LEAST_RADIUS
+            ),
+            "similarity": _DOUBTFUL * float(np.quantile(np.hstack(similarity), 0.05)),
         }
