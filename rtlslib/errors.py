@@ -22,6 +22,7 @@ def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
 
 
 def require(kind: str, name: object, known: Iterable[object]) -> None:
+    """Refuse a name that is not among the known ones, and suggest the nearest."""
     if name not in (choices := list(known)):
         raise unknown(kind, name, choices)
 

@@ -9,7 +9,7 @@ import rtlslib
 
 PAGE = Path(__file__).parents[1] / "docs" / "api.md"
 MODULES = """
-    validation metrics tracking decisions models geometry io.datasets io.simulate
+    validation metrics tracking ageing decisions models geometry io.datasets io.simulate
     prepare.cleaning prepare.selection prepare.twins prepare.misfits prepare.summaries
     plots.maps plots.signals plots.results report.case report.show
 """.split()  # noqa: SIM905

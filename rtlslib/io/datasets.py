@@ -147,6 +147,7 @@ class MissingData(InputError):
 
 
 def cache_folder() -> Path:
+    """Where downloaded surveys are kept."""
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rtlslib"
 
 

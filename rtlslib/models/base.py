@@ -152,12 +152,12 @@ class Locator(Estimator):
         located = self.hears_known(survey) if located is None else located
         rows = np.arange(len(survey))
         columns = {"scan": survey.scans.get("id", rows)}
-        rows = None if located.all() else np.where(located, rows, -1)
+        answered = None if located.all() else np.where(located, rows, -1)
         for name in ESTIMATE_COLUMNS:
             values = found[name] if name in found else np.full(len(survey), np.nan)
             values = values.array if isinstance(values, pd.Series) else values
             values = np.asarray(values) if isinstance(values, list) else values
-            columns[name] = values if rows is None else take(values, rows, allow_fill=True)
+            columns[name] = values if answered is None else take(values, answered, allow_fill=True)
         if "status" in found:
             columns["status"] = np.where(located, found["status"], "unknown")
         else:

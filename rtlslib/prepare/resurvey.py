@@ -62,7 +62,7 @@ class Revisit:
         """
         new = self._new[self._gap[self._new] <= _NEAR]
         around = self._around(new)
-        tables = around @ self._share, around @ (self._share * self._level)
+        tables = [around @ self._share, around @ (self._share * self._level)]
         tables += self._share[new], self._level[new]
         row, ap = (tables[0] + tables[2]).nonzero()
         chance, total, share, level = (_entries(table, row, ap) for table in tables)

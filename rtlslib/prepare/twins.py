@@ -83,4 +83,4 @@ def _compare(dbm: sparse.csr_array, one: int, other: int) -> tuple[float, bool]:
     if len(in_a) < 8 or not pair.std(axis=1).all():
         return 0.0, False
     peaks = [[np.quantile(dbm.data[heard], _PEAK)] for heard in (a, b)]
-    return np.corrcoef(pair)[0, 1], (pair >= peaks).all(axis=0).any()
+    return np.corrcoef(pair)[0, 1], bool((pair >= peaks).all(axis=0).any())

@@ -24,7 +24,8 @@ def up_to_date(survey: Survey) -> tuple[Survey, dict[str, str]]:
 
     A survey of one visit comes back as it is. docs/ageing.md gives the rules.
     """
-    visit, dropped = visits(survey), {}
+    visit = visits(survey)
+    dropped: dict[str, str] = {}
     for number in range(visit.max(), 0, -1)[:_LATEST]:
         survey, lost = _revisit(survey, visit >= number).updated()
         dropped |= lost

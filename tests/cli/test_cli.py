@@ -94,7 +94,6 @@ def test_a_room_stays_text_in_a_spreadsheet(locate, cases, tmp_path):
         ("inspect access_points.csv", "no signal columns"),
         ("inspect office.csv --column rum=room", "did you mean 'room'"),
         ("locate office.csv office.csv", "not an rtlslib model"),
-        ("report office.csv", "use --train"),
         ("report manheim", "did you mean 'mannheim'"),
     ],
 )

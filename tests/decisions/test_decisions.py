@@ -30,7 +30,8 @@ def winged():
     in_wing = xy[:, 0] >= 20
     dbm.loc[in_wing, ["nw", "ne", "sw", "se"]] = np.nan
     dbm.loc[~in_wing, "wing"] = np.nan
-    dbm["useless"] = -80.0
+    # Erratic, since a steady one would tell the radio map each scan's gain.
+    dbm["useless"] = generator.choice([-80, np.nan], len(dbm)) + generator.normal(0, 4, len(dbm))
     return Survey.from_fingerprints(dbm + generator.normal(0, 1.5, dbm.shape), xy)
 
 

@@ -31,6 +31,7 @@ TAGGED = [
         "print('printed aside')\n"
         "say(f'We took {len(case.train)} scans.')\n"
         "table(case.train.scans[['x', 'y']].head(2), 'Two of our points.')\n"
+        "table(case.train.scans[['room']].drop_duplicates(), 'Our rooms.')\n"
         "drawing, ax = plt.subplots()\n"
         "figure(drawing, 'A drawing of our own.')"
     ),

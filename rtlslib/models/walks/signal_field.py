@@ -80,6 +80,8 @@ class SignalField:
             for start in range(0, len(here) if floor.length_scale else 0, _BATCH):
                 rows = here[start : start + _BATCH]
                 centre, spread, trust = floor.locate(heard[rows])
+                # A locator without a radius is a plainer one, and is trusted less.
+                trust = np.where(np.isnan(radius[rows]), trust**3, trust)
                 points[rows] = centre + trust * (points[rows] - centre)
                 radius[rows] = spread * np.nan_to_num(radius[rows] / spread, nan=1) ** trust
         return found.assign(x=points.real, y=points.imag, radius=radius)
