@@ -186,7 +186,7 @@ class Case:
             *[degrees] * self.raw_train.degrees,
             *([dataset.note] if dataset and dataset.note else []),
             *(
-                f"{name}: {note}"
+                f"{name}: {note.removeprefix(f'{name}: ')}"
                 for name, own in sets.items()
                 if own
                 for note in own.source.get("notes", [])

@@ -163,3 +163,11 @@ def test_append_matches_labels_and_refuses_other_units():
     assert both.counts["positions"] == OLD.counts["positions"]
     with pytest.raises(InputError, match="differ in their unit"):
         OLD.append(replace(OLD, unit="px"))
+
+
+def test_a_few_walked_scans_added_to_a_point_survey_do_not_hurt(public):
+    old, walks = public("tetam")
+    added = walks.scans["walk"].isin(walks.scans["walk"].unique()[::2]).to_numpy()
+    scans, few = walks.take(~added), some(walks.take(added), 0.06, 0)
+    before, after = (error(RadioMapLocator().fit(each), scans) for each in (old, old.append(few)))
+    assert after <= 1.01 * before

@@ -43,10 +43,12 @@ def learn(survey: Survey) -> dict[str, Any] | None:
         floors = scans.filter(["building", "floor"]).iloc[np.zeros(len(at), int)]
         samples.append(floors.assign(x=at.real, y=at.imag, visit=visit, **fields))
     strides = _calibrate(np.array(sensed), np.array(surveyed), np.array(distances))
+    # Where most scans were taken standing, the survey has no gaps for the smooth map to fill.
+    walked = survey.scans["walk"].notna().mean() > 0.5
     return {
         "strides": strides,
         "magnetic": magnetic.learn(pd.concat(samples), _metre(strides)) if samples else None,
-        "signals": signal_field.learn(survey),
+        "signals": signal_field.learn(survey) if walked else None,
     }
 
 
@@ -73,7 +75,8 @@ class WalkMap:
         self.strides = strides = self.learnt.get("strides", {})
         self.gain = strides.get("scale", _USUAL_SCALE) * np.exp(1j * strides.get("turn", 0))
         self.drift = strides.get("drift", _USUAL_DRIFT)
-        self.signals = signal_field.SignalField(**learnt["signals"]) if learnt else None
+        signals = self.learnt.get("signals")
+        self.signals = signal_field.SignalField(**signals) if signals else None
 
     @cached_property
     def magnetic(self) -> magnetic.MagneticMap | None:
