@@ -31,7 +31,7 @@ def nearest(index, queries, k, compiled):
     count=st.sampled_from([1, 31, 256, 257, 900]),
     aps=st.sampled_from([1, 4, 7, 30]),
     k=st.sampled_from([1, 5, 40, 300]),
-    step=st.sampled_from([1, 1 / 3, 0.1]),
+    step=st.sampled_from([1, 0.5, 1 / 3, 0.1]),
     unheard=st.sampled_from([0, 0.02]),
 )
 def test_both_searches_find_the_same_neighbours_and_ties(
@@ -70,3 +70,14 @@ def test_loops_compile_where_nothing_can_be_written(tmp_path):
     homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
     command = [sys.executable, "-c", "import loop; print(loop.f(1))"]
     assert subprocess.check_output(command, cwd=tmp_path, env=os.environ | homes) == b"2\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+def test_a_forked_process_can_search_after_its_parent_has():
+    code = """
+import multiprocessing, numpy, scipy.sparse, rtlslib.search
+known = scipy.sparse.csr_array(numpy.eye(1000))
+def search(): return rtlslib.search.Index(known, "euclidean").nearest(known, 1)[1].sum()
+print(search(), multiprocessing.get_context("fork").Pool(1).apply_async(search).get(60))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code]).split() == [b"499500"] * 2

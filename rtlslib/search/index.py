@@ -9,7 +9,7 @@ Where it hears many, a compiled loop adds the same terms in the same order, with
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -75,8 +75,13 @@ class Index:
             heard = (queries.indices[entries], values[entries], pointers - pointers[0])
             search(heard, terms[block], resolution[block], keys[block], rows[block])
 
-        with ThreadPoolExecutor(threads) as pool:
-            list((pool.map if threads > 1 else map)(search_block, range(0, total, step)))
+        def search_share(thread: int) -> None:
+            for start in range(thread * step, total, threads * step):
+                search_block(start)
+
+        others = _pool(os.getpid()).map(search_share, range(1, threads))
+        search_share(0)
+        list(others)
         return self._distances(keys.astype(float), sizes[:, None]), rows
 
     def _compiling_pays(self, work: int) -> bool:
@@ -111,9 +116,9 @@ class Index:
         best[:], rows[:] = _smallest(keys, best.shape[1], resolution)
 
     def _narrowed(self, values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-        """Single precision, where that is exact: sums of whole decibels, with no division."""
-        whole = sizes.max(initial=0) < 2**22 and np.array_equal(values, np.rint(values))
-        return values.astype(np.float32 if whole and not self.ratio else float)
+        """Single precision, where that is exact: sums of half decibels, with no division."""
+        exact = sizes.max(initial=0) < 2**21 and np.array_equal(values, np.rint(2 * values) / 2)
+        return values.astype(np.float32 if exact and not self.ratio else float)
 
     def _sizes(self, values: sparse.csr_array) -> np.ndarray:
         heard = np.diff(values.indptr)
@@ -190,6 +195,12 @@ class CallableIndex:
             rows[number] = np.argsort(apart, kind="stable")[:k]
             distances[number] = apart[rows[number]]
         return distances, rows
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Starting threads takes as long as a small search. A forked process needs its own."""
+    return ThreadPoolExecutor()
 
 
 def _smallest(keys: np.ndarray, k: int, resolution: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -56,7 +56,7 @@ def test_agrees_with_scikit_learn(metric, representation, seed, k, weights):
     ours = (
         KNNLocator(k, metric, representation, weights)
         .fit(read_survey(train))
-        .predict(read_survey(test))
+        .predict(read_survey(test.filter(like="ap")))
     )
     positions = KNeighborsRegressor(k, **options).fit(known, train[["x", "y"]]).predict(asked)
     rooms = KNeighborsClassifier(k, **options).fit(known, train["room"]).predict(asked)
