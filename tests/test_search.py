@@ -9,7 +9,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import sparse
 from scipy.spatial.distance import cdist
@@ -34,6 +34,7 @@ def nearest(index, queries, k, compiled):
     step=st.sampled_from([1, 0.5, 1 / 3, 0.1]),
     unheard=st.sampled_from([0, 0.02]),
 )
+@example(seed=695, count=1, aps=1, k=1, step=1, unheard=0)  # neither scan hears anything
 def test_both_searches_find_the_same_neighbours_and_ties(
     metric, seed, count, aps, k, step, unheard
 ):

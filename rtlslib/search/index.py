@@ -166,7 +166,8 @@ class Index:
         return np.column_stack([self._offsets(queries), q, r])
 
     def _resolution(self, sizes: np.ndarray) -> np.ndarray:
-        return (np.ones_like(sizes) if self.ratio else sizes + self.sizes.max()) * 10.0**-_DIGITS
+        scale = np.ones_like(sizes) if self.ratio else sizes + self.sizes.max() + 1e-30
+        return scale * 10.0**-_DIGITS
 
     def _distances(self, keys: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         distances = (1 if self.metric == "cosine" else 2) * keys + (1 if self.ratio else sizes)

@@ -1,12 +1,13 @@
 """Exact kNN beside faiss and scikit-learn. We go from scans to positions; they only find rows."""
 
+from functools import partial
 from statistics import geometric_mean
 
 import faiss
 import numpy as np
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsRegressor, NearestNeighbors
-from timing import faster, line, seconds
+from timing import faster, in_turns, line, seconds
 
 from rtlslib import KNNLocator, Survey, signals, splits, validation
 from rtlslib.io import datasets
@@ -29,19 +30,17 @@ def race(name, train, test, metric, k=5, target=None):
     known, queries = levels(train, model), levels(test, model)
     index = faiss.IndexFlat(known.shape[1], METRICS[metric][0])
     index.add(known)
-    # Ours goes first: a peer's threads spin for a while after their work.
-    ours = seconds(lambda: model.predict(test), 20)
-    peers = {"faiss": seconds(lambda: index.search(queries, k), 20)}
+    calls = {"ours": partial(model.predict, test), "faiss": partial(index.search, queries, k)}
     ways = [("brute", -1)]
     if known.shape[1] <= 15:  # where scikit-learn itself picks a tree
         ways += [("kd_tree", 1), ("kd_tree", -1)]
     for algorithm, jobs in ways:
         options = {"metric": METRICS[metric][1], "algorithm": algorithm, "n_jobs": jobs}
         peer = NearestNeighbors(n_neighbors=k, **options).fit(known)
-        time = seconds(lambda peer=peer: peer.kneighbors(queries), 20)
-        peers[f"scikit-learn {algorithm}"] = min(time, peers.get(f"scikit-learn {algorithm}", time))
+        calls[f"scikit-learn {algorithm}, {jobs}"] = partial(peer.kneighbors, queries)
+    peers = in_turns(calls)
     work = f"{name} {len(known):,} x {known.shape[1]}, {metric}"
-    return faster(work, ours, peers, target)
+    return faster(work, peers.pop("ours"), peers, target)
 
 
 def dense():

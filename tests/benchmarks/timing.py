@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from math import inf
 
 import psutil
 
@@ -11,16 +12,27 @@ RTLS = [sys.executable, "-m", "rtlslib"]
 missed = []
 
 
-def seconds(call, repeats=5):
+def seconds(call, repeats=5, limit=10):
     """The best of several runs; of fewer if they are long."""
     times = []
     for _ in range(repeats):
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
-        if sum(times) > 10 and len(times) > 1:
+        if sum(times) > limit and len(times) > 1:
             break
     return min(times)
+
+
+def in_turns(calls, rounds=8):
+    """Each call's best time, from turns that share the machine's slow and quick spells."""
+    best = {}
+    for _ in range(rounds):
+        for name, call in calls.items():
+            if best.get(name, 0) < 1:
+                time.sleep(0.1)  # the threads of the call before spin for a while
+                best[name] = min(seconds(call, 10, limit=0.5), best.get(name, inf))
+    return best
 
 
 def process(*command):
