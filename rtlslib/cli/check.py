@@ -70,7 +70,7 @@ def _findings(found: "Checkup", unit: str) -> Iterator[str]:
 
 def _advice(found: "Checkup", degrees: bool) -> Iterator[str]:
     why = (
-        f"much of the signal is gone or changed in {found.outdated:.0%} of the surveyed area, "
+        f"{found.outdated:.0%} of the surveyed area has lost much of its signal, "
         f"and {found.doubtful:.0%} of the scans match no surveyed place."
     )
     if not found.survey_again:
