@@ -24,7 +24,7 @@ lab: .venv/has-lab
 api: .venv/has-core
 	$(BIN)/python tests/api_page.py
 
-bench: .venv/has-bench  ## ONLY="search reading" runs some of them
+bench: .venv/has-bench  ## ONLY="dense reading" runs some of them
 	PYTHONPATH=tests $(BIN)/python tests/benchmarks/run.py $(ONLY)
 
 $(BIN)/python:

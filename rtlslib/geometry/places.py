@@ -61,10 +61,11 @@ def near_groups(points: np.ndarray, reach: float) -> np.ndarray:
 
 def _in_order(points: np.ndarray, group: np.ndarray) -> np.ndarray:
     """Groups numbered by floor, x and y as if nothing wobbled, so that folds fall the same way."""
-    grouped = pd.DataFrame(points, columns=["x", "y", "z"]).groupby(group)
-    means, wobble = grouped.mean(), (grouped.max() - grouped.min())["x"].max()
-    column = (means["x"].sort_values().diff() > wobble).cumsum().sort_index()
-    return np.lexsort((means["y"], column, means["z"])).argsort()[group]
+    grouped = pd.DataFrame(points).groupby(group)
+    x, y, z = (column for _, column in grouped.mean().items())
+    wobble = (grouped[0].max() - grouped[0].min()).max()
+    column = (x.sort_values().diff() > wobble).cumsum().sort_index()
+    return np.lexsort((y, column, z)).argsort()[group]
 
 
 def _clumps(points: np.ndarray, reach: float) -> np.ndarray:

@@ -189,10 +189,12 @@ class Locator(Estimator):
 
 
 def _usable(survey: Survey) -> Survey:
-    if (survey.position_ids < 0).all():
+    if not (survey.has("x", "y") or any(map(survey.has, LABELS))):
         raise InputError("the survey has no coordinates, rooms or floors to learn from")
-    usable = (survey.position_ids >= 0) & (survey.heard > 0)
-    survey = survey if usable.all() else survey.take(usable)
+    if not (heard := survey.heard > 0).all():
+        survey = survey.take(heard)
+    if not (labelled := survey.position_ids >= 0).all():
+        survey = survey.take(labelled)
     if not len(survey):
         raise InputError("no labelled scan in the survey hears an access point")
     if survey.position_ids.max() < 1:

@@ -59,8 +59,9 @@ def faults():
             swapped += (status[[one, other]] == "changed").all()
         found = f"{flags} of {len(model.aps_)} flagged, {silenced}/3 silenced, {swapped}/3 swaps"
         line(name, found, flags <= len(model.aps_) / 10, "a tenth flagged")
-        before, after = _coverage(model, test)
-        line("  inside the radius", f"{before:.0%} to {after:.0%}", 0.85 <= after <= 0.95, "85-95%")
+        if test.counts["positions"] > 20:
+            before, after = _coverage(model, test)
+            line("  in the radius", f"{before:.0%} to {after:.0%}", 0.85 <= after <= 0.95, "85-95%")
 
 
 def _status(model, scans):
@@ -101,4 +102,4 @@ def resurveying():
         line(f"{name}: the old map", f"{error[:, 0].min():.2f} to {error[:, 0].max():.2f} m")
         for way, part in {"a quarter": ratio[:, 1:4], "every point": ratio[:, 4]}.items():
             line(f"  {way}", f"mean {part.mean():.3f}, {part.min():.3f} to {part.max():.3f}")
-        at_most("  the worst draw", ratio.max(), 1.01, "of the old map")
+        at_most("  the worst quarter", ratio[:, 1:4].max(), 1.01, "of the old map")

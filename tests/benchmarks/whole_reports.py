@@ -28,6 +28,10 @@ def reports(folder):
     time = command_seconds(*mannheim)
     at_most(f"Mannheim again ({time:.2f} s)", time / unit, 1, "runs")
 
+    executed = (folder / "mannheim" / "notebooks").glob("*.ipynb")
+    time, _ = process(*RTLS, "stitch", *executed, "--out", folder / "stitched")
+    at_most(f"Stitching its notebooks ({time:.2f} s)", time / unit, 1, "runs")
+
     time, memory = process(*RTLS, "report", "ujiindoorloc", "--out", folder / "uji")
     at_most("UJIIndoorLoc from nothing", time, 180, "s")
     at_most("  its largest process", memory, 4, "GB")
