@@ -6,6 +6,7 @@ dependencies:
   - ipykernel
   - jinja2
   - jupyterlab
+  - latex2mathml
   - markdown-it-py
   - matplotlib-base >=3.10
   - mdit-py-plugins
@@ -16,7 +17,7 @@ dependencies:
   - papermill
   - pillow
   - pooch
-  - psutil>=5.9
+  - psutil >=5.9
   - pyarrow
   - pydantic >=2.7
   - pyyaml
