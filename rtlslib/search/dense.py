@@ -1,5 +1,6 @@
 """The search as compiled loops, for surveys in which a scan hears many of the APs.
 
+Like fingerprints share a tile, as in a k-d tree's leaf, and a query skips the tiles out of its reach.
 The loops index whole arrays and never slice them, so that they compile to vector instructions.
 """
 
@@ -19,28 +20,43 @@ class Tiles:
     """An `Index`'s values by AP and its terms, cut into tiles. NaN terms pad the last one."""
 
     def __init__(self, by_ap: sparse.csr_array, terms: ndarray, product: bool, ratio: bool) -> None:
-        self.fixed = (
-            _tiled(by_ap.tocoo(), 0),
-            _tiled(sparse.coo_array(terms), np.nan),
-            product,
-            ratio,
-        )
+        rows = np.concatenate(_leaves(by_ap.toarray(), np.arange(by_ap.shape[1])))
+        places = np.argsort(rows)
+        values, padded = _tiled(by_ap.tocoo(), places, 0), sparse.coo_array(terms)
+        self.fixed = (values, _tiled(padded, places, np.nan), rows, product, ratio)
+        low, high = (side(values, axis=2).T.astype(float, "C") for side in (np.min, np.max))
+        self.boxes = (low, high, (low**2 if product else low).sum(axis=0) / 2, product)
+        self.count, self.ratio = len(values), ratio
 
     def search(
         self, heard: tuple, terms: ndarray, resolution: ndarray, best: ndarray, rows: ndarray
     ) -> None:
         """Fill `best` (infinite at first) and `rows` with each query's smallest keys, in order."""
+        bounds = np.full((len(best), self.count), -np.inf)
+        if not self.ratio:
+            _bound(*self.boxes, *heard, bounds)
         room = _aligned(_TILE, best.dtype), _aligned(_LANES, best.dtype), best.astype(float)
-        _search(*self.fixed, *heard, terms, resolution, *room, best, rows)
+        _search(*self.fixed, *heard, terms, resolution, bounds, *room, best, rows)
 
 
-def _tiled(table: sparse.coo_array, padding: float) -> ndarray:
+def _leaves(by_ap: ndarray, rows: ndarray) -> list[ndarray]:
+    """`rows`, halved by the AP that varies most among them until a tile holds each part."""
+    if len(rows) <= _TILE:
+        return [rows]
+    ap = by_ap[:, rows[:: len(rows) // 64]].var(axis=1).argmax()
+    half = math.ceil(len(rows) / _TILE) // 2 * _TILE
+    rows = rows[np.argpartition(by_ap[ap, rows], half)]
+    return _leaves(by_ap, rows[:half]) + _leaves(by_ap, rows[half:])
+
+
+def _tiled(table: sparse.coo_array, places: ndarray, padding: float) -> ndarray:
     """A table with a column a fingerprint, as tiles by rows by _TILE columns."""
     shape = (-(-table.shape[1] // _TILE), table.shape[0], _TILE)
     tiles = _aligned(math.prod(shape), table.dtype).reshape(shape)
     tiles[:] = 0
     tiles[-1, :, table.shape[1] % _TILE or _TILE :] = padding
-    tiles[table.col // _TILE, table.row, table.col % _TILE] = table.data
+    tile, column = np.divmod(places[table.col], _TILE)
+    tiles[tile, table.row, column] = table.data
     return tiles
 
 
@@ -51,9 +67,36 @@ def _aligned(size: int, dtype: np.dtype) -> ndarray:
 
 
 @compiled
+def _bound(
+    low: ndarray,
+    high: ndarray,
+    silent: ndarray,
+    product: bool,
+    aps: ndarray,
+    values: ndarray,
+    pointers: ndarray,
+    bounds: ndarray,
+) -> None:
+    """The key of the nearest point in each tile's box; it is `silent` for a query with no AP."""
+    for query in range(len(bounds)):
+        for tile in range(len(silent)):
+            bounds[query, tile] = silent[tile]
+        for at in range(pointers[query], pointers[query + 1]):
+            ap, value = aps[at], values[at]
+            for tile in range(len(silent)):
+                least = low[ap, tile]
+                nearest = min(max(value, least), high[ap, tile])
+                if product:
+                    bounds[query, tile] += (nearest**2 - least**2) / 2 - nearest * value
+                else:
+                    bounds[query, tile] += (nearest - least) / 2 - min(nearest, value)
+
+
+@compiled
 def _search(
     by_ap: ndarray,
     theirs: ndarray,
+    origins: ndarray,
     product: bool,
     ratio: bool,
     aps: ndarray,
@@ -61,6 +104,7 @@ def _search(
     pointers: ndarray,
     ours: ndarray,
     resolution: ndarray,
+    bounds: ndarray,
     keys: ndarray,
     minima: ndarray,
     ranks: ndarray,
@@ -68,8 +112,15 @@ def _search(
     rows: ndarray,
 ) -> None:
     zero, k, lanes = keys.dtype.type(0), best.shape[1], len(minima)
-    for tile in range(len(by_ap)):
+    for turn in range(-1, len(by_ap)):
         for query in range(len(best)):
+            # The most promising tile goes first, so that the k-th best soon rules out the others.
+            tile = bounds[query].argmin() if turn < 0 else turn
+            worst = keys.dtype.type(best[query, k - 1] + resolution[query])
+            if not bounds[query, tile] <= worst + resolution[query]:
+                continue
+            bounds[query, tile] = np.nan
+
             # The overlap. Four APs a pass spare loads and stores, and keep the order of the sum.
             for j in range(_TILE):
                 keys[j] = zero
@@ -87,13 +138,13 @@ def _search(
                     else:
                         keys[j] = keys[j] + min(w, p) + min(x, q) + min(y, r) + min(z, s)
 
-            # The keys, and whether any of them beats the query's k-th best.
+            # The keys, and whether any of them reaches the query's k-th best.
             p, q, r = ours[query, 0], ours[query, 1], ours[query, 2]
-            worst, hits = best[query, k - 1], 0
+            hits = 0
             for j in range(_TILE):
                 key = theirs[tile, 0, j] - keys[j]
                 keys[j] = key = (key + p) / (q + r * theirs[tile, 1, j]) if ratio else key
-                hits += key < worst
+                hits += key <= worst
             if not hits:
                 continue
 
@@ -116,7 +167,8 @@ def _search(
                 for j in range(lane, _TILE if minima[lane] <= worst else 0, lanes):
                     if not keys[j] <= worst:
                         continue
-                    rank, row, at = np.rint(keys[j] / resolution[query]), tile * _TILE + j, k
+                    rank, row = np.rint(keys[j] / resolution[query]), origins[tile * _TILE + j]
+                    at = k
                     while at and (rank, row) < (ranks[query, at - 1], rows[query, at - 1]):
                         at -= 1
                         if at < k - 1:

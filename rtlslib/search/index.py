@@ -64,7 +64,8 @@ class Index:
         threads = max(1, min(os.cpu_count() or 1, 8, total * self.count // _BLOCK))
         search: Callable
         if self._compiling_pays(total * self.count) and not common:
-            search, step = self._tiles.search, max(1, -(-total // threads))
+            search = self._tiles.search
+            step = max(1, min(-(-total // threads), _BLOCK // self._tiles.count))
         else:
             search, step = partial(self._search_lists, common=common), max(1, _BLOCK // self.count)
 
