@@ -56,6 +56,18 @@ def test_a_tie_goes_to_the_earlier_fingerprint(compiled):
     np.testing.assert_array_equal(rows, expected)
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+@pytest.mark.parametrize("step", [1, 0.1])
+def test_skipping_tiles_loses_no_neighbour(metric, step):
+    generator = np.random.default_rng(0)
+    places, sites = generator.uniform(0, 100, (20_200, 2)), generator.uniform(0, 100, (8, 2))
+    levels = np.maximum(generator.normal(60 - cdist(places, sites), 2).round(), 0)
+    known, asked = levels[200:], levels[:200]
+    rows = nearest(Index(sparse.csr_array(known * step), metric), asked * step, 9, True)[1]
+    expected = np.argsort(cdist(asked, known, SCIPY.get(metric, metric)), kind="stable")[:, :9]
+    np.testing.assert_array_equal(rows, expected)
+
+
 @pytest.mark.parametrize("method", ["knn", "radiomap"])
 def test_a_small_survey_never_loads_numba(cases, method):
     code = "import sys, rtlslib.cli as c; c.main(sys.argv[1:]); sys.exit('numba' in sys.modules)"

@@ -137,25 +137,17 @@ class Locator(Estimator):
     def _walk_map(self) -> walks.WalkMap:
         return walks.WalkMap(getattr(self, "walks_", None))
 
-    def hears_known(self, survey: Survey) -> np.ndarray:
-        """Which scans hear an AP that the model uses."""
-        scan = survey.readings["scan"].to_numpy()
-        known = survey.columns(self.aps_) >= 0
-        heard = np.zeros(len(survey), bool)
-        heard[scan if known.all() else scan[known]] = True
-        return heard
-
-    def estimates(
-        self, survey: Survey, found: dict[str, Any], located: np.ndarray | None = None
-    ) -> pd.DataFrame:
+    def estimates(self, survey: Survey, found: dict[str, Any]) -> pd.DataFrame:
         """The columns that a method found, as the table that users get."""
-        located = self.hears_known(survey) if located is None else located
+        located = found["located"] if "located" in found else self._hears_known(survey)
         rows = np.arange(len(survey))
         columns = {"scan": survey.scans.get("id", rows)}
         answered = None if located.all() else np.where(located, rows, -1)
         for name in ESTIMATE_COLUMNS:
-            values = found[name] if name in found else np.full(len(survey), np.nan)
-            values = values.array if isinstance(values, pd.Series) else values
+            if name not in found:
+                columns[name] = np.full(len(survey), np.nan)
+                continue
+            values = found[name].array if isinstance(found[name], pd.Series) else found[name]
             values = np.asarray(values) if isinstance(values, list) else values
             columns[name] = values if answered is None else take(values, answered, allow_fill=True)
         if "status" in found:
@@ -170,6 +162,10 @@ class Locator(Estimator):
         table.attrs = {"centre": self.centre_, "degrees": self.degrees_, "scans": len(survey)}
         return table
 
+    def _hears_known(self, survey: Survey) -> np.ndarray:
+        scans = survey.readings["scan"].to_numpy()[survey.columns(self.aps_) >= 0]
+        return np.bincount(scans, minlength=len(survey)) > 0
+
     def _with_rooms(self, table: pd.DataFrame, rooms: pd.DataFrame) -> pd.DataFrame:
         """A scan in a room that was surveyed without coordinates gets none."""
         unplaced = rooms["room"].isin(self.unplaced_rooms_) | (table["status"] == "unknown")
@@ -183,7 +179,8 @@ class Locator(Estimator):
     def _locate(self, survey: Survey) -> dict[str, Any]:
         """Some of ESTIMATE_COLUMNS, and a status if it can be other than "ok".
 
-        What it says about a scan that hears no known AP is discarded.
+        What it says about a scan that hears no known AP is discarded. A method that already
+        knows which scans hear one may say so in "located".
         """
         raise NotImplementedError
 

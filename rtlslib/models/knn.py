@@ -68,7 +68,7 @@ class KNNLocator(Locator):
             if not survey.has("heading"):
                 raise InputError("headings is set, but the survey has no headings")
             survey = survey.average(by_heading=True)
-        self.levels_ = self._levels(survey)
+        self.levels_ = signals.above(survey.matrix(self.aps_), self.weakest_)
         self.places_ = survey.scans.filter(["id", "x", "y", "heading", *LABELS])
         self.positions_ = survey.position_ids
         if self.k > self.size:
@@ -98,10 +98,9 @@ class KNNLocator(Locator):
     def predict_each_k(self, survey: Survey, ks: Iterable[int]) -> dict[int, pd.DataFrame]:
         """The estimates for every k, from one search."""
         survey, ks = self.prepare(survey), list(ks)
-        distances, rows = self._neighbours(survey, max(ks))
-        located = self.hears_known(survey)
+        distances, rows, located = self._neighbours(survey, max(ks))
         return {
-            k: self.estimates(survey, self._vote(distances[:, :k], rows[:, :k]), located)
+            k: self.estimates(survey, self._vote(distances[:, :k], rows[:, :k], located))
             for k in ks
         }
 
@@ -112,19 +111,21 @@ class KNNLocator(Locator):
         scan's ID or row, unless scans were averaged) and its labels.
         """
         survey = self.prepare(survey)
-        distances, rows = self._neighbours(survey, self.k)
-        scan, rank = np.nonzero(np.isfinite(distances) & self.hears_known(survey)[:, None])
+        distances, rows, located = self._neighbours(survey, self.k)
+        scan, rank = np.nonzero(np.isfinite(distances) & located[:, None])
         places = self.places_.iloc[rows[scan, rank]].set_axis(scan)
         places = geometry.to_degrees(places, self.centre_) if self.degrees_ else places
         table = pd.DataFrame({"rank": rank + 1, "distance": distances[scan, rank]}, scan)
         return pd.concat([table, places.rename(columns={"id": "neighbour"})], axis=1)
 
-    def _vote(self, distances: np.ndarray, rows: np.ndarray) -> dict[str, Any]:
+    def _vote(self, distances: np.ndarray, rows: np.ndarray, located: np.ndarray) -> dict[str, Any]:
         weights = neighbour_weights(distances, self.weights)
-        return self._places.vote(rows, weights, self.aggregate == "median")
+        return self._places.vote(rows, weights, self.aggregate == "median") | {"located": located}
 
-    def _neighbours(self, survey: Survey, k: int) -> tuple[np.ndarray, np.ndarray]:
-        queries = self._values(self._levels(survey))[0]
+    def _neighbours(self, survey: Survey, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The distances and rows of each scan's neighbours, and whether it hears a known AP."""
+        dbm = survey.matrix(self.aps_)
+        queries = self._values(signals.above(dbm, self.weakest_))[0]
         distances, rows = np.full((len(survey), k), np.inf), np.zeros((len(survey), k), int)
         for key, members in self._subsets(survey, queries):
             if key not in self._indexes:
@@ -133,7 +134,7 @@ class KNNLocator(Locator):
             subset = queries if len(members) == len(survey) else queries[members]
             near, found = index.nearest(subset, reach := min(k, index.count), self.common)
             distances[members, :reach], rows[members, :reach] = near, surveyed[found]
-        return distances, rows
+        return distances, rows, np.diff(dbm.indptr) > 0
 
     def _subsets(
         self, survey: Survey, queries: sparse.csr_array
@@ -175,9 +176,6 @@ class KNNLocator(Locator):
         if callable(self.metric):
             return CallableIndex(values, self.metric, unheard), rows
         return Index(values, self.metric, unheard), rows
-
-    def _levels(self, survey: Survey) -> sparse.csr_array:
-        return signals.above(survey.matrix(self.aps_), self.weakest_)
 
     def _values(self, levels: sparse.csr_array) -> tuple[sparse.csr_array, float]:
         return signals.represent(levels, self.representation, self.weakest_)

@@ -1,6 +1,6 @@
 """The search as compiled loops, for surveys in which a scan hears many of the APs.
 
-Like fingerprints share a tile, as in a k-d tree's leaf, and a query skips the tiles out of its reach.
+Similar fingerprints share a tile, like a k-d tree's leaf, and a query skips those out of reach.
 The loops index whole arrays and never slice them, so that they compile to vector instructions.
 """
 
