@@ -25,7 +25,7 @@ def test_a_dense_survey_of_two_floors_is_told_what_it_could_save(tmp_path, brows
     for floor, own in hits.groupby(scans["true_floor"]):
         assert re.search(rf"floor {floor}\s+{len(own)}\s+{own.mean():.0%}", text)
     assert "The goal of 90% of queries within 15 m is met" in text
-    assert "On a similar floor, 1/" in text
+    assert "On a similar floor, try 1/" in text
     routers = pd.read_csv(report.with_name("routers.csv"))
     assert sorted(routers["macs"].str.split().str.len()) == [1] * 7 + [2]
     assert f"has {routers['in_smallest_set'].sum()} of the 8 routers" in text
