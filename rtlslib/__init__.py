@@ -1,40 +1,41 @@
 """Wi-Fi fingerprint positioning: read a survey, fit a locator, score it, report on it."""
 
-from importlib import import_module
-from typing import Any
+# Lazy, so that `rtls --help` and an unchanged report never import pandas.
+lazy from rtlslib.ageing import calibrate, check
+lazy from rtlslib.errors import InputError
+lazy from rtlslib.io.readers import read_access_points, read_survey
+lazy from rtlslib.metrics import score
+lazy from rtlslib.models.base import Locator
+lazy from rtlslib.models.beacon import BeaconLocator
+lazy from rtlslib.models.knn import KNNLocator
+lazy from rtlslib.models.radiomap import RadioMapLocator
+lazy from rtlslib.models.regressor import RegressorLocator
+lazy from rtlslib.models.storage import load_model, save_model
+lazy from rtlslib.models.trilateration import TrilaterationLocator
+lazy from rtlslib.prepare.splitting import splits
+lazy from rtlslib.survey import Survey
+lazy from rtlslib.tracking import track
+lazy from rtlslib.validation import cross_validate, evaluate
 
 __version__ = "0.1.0"
-
-# Loaded on first use, so that `rtls --help` and an unchanged report never import pandas.
-_HOMES = {
-    "InputError": "errors",
-    "Survey": "survey",
-    "read_survey": "io.readers",
-    "read_access_points": "io.readers",
-    "BeaconLocator": "models.beacon",
-    "KNNLocator": "models.knn",
-    "RadioMapLocator": "models.radiomap",
-    "RegressorLocator": "models.regressor",
-    "Locator": "models.base",
-    "TrilaterationLocator": "models.trilateration",
-    "load_model": "models.storage",
-    "save_model": "models.storage",
-    "score": "metrics",
-    "cross_validate": "validation",
-    "evaluate": "validation",
-    "splits": "prepare.splitting",
-    "check": "ageing",
-    "calibrate": "ageing",
-    "track": "tracking",
-}
-__all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'rtlslib' has no attribute {name!r}")
-    return getattr(import_module(f"rtlslib.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__all__ = [
+    "InputError",
+    "Survey",
+    "read_survey",
+    "read_access_points",
+    "BeaconLocator",
+    "KNNLocator",
+    "RadioMapLocator",
+    "RegressorLocator",
+    "Locator",
+    "TrilaterationLocator",
+    "load_model",
+    "save_model",
+    "score",
+    "cross_validate",
+    "evaluate",
+    "splits",
+    "check",
+    "calibrate",
+    "track",
+]

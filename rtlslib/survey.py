@@ -59,7 +59,7 @@ class Survey:
         object.__setattr__(self, "scans", self.scans.reset_index(drop=True))
 
     @classmethod
-    def from_fingerprints(cls, dbm: Any, xy: Any = None) -> "Survey":
+    def from_fingerprints(cls, dbm: Any, xy: Any = None) -> Survey:
         """A survey from a table or array of scans by APs (NaN = unheard), and each scan's x and y.
 
         Values are taken as they are; `read_survey` is for tables with labels and markers.
@@ -230,12 +230,12 @@ class Survey:
         dbm[heard.coords] = heard.data
         return pd.DataFrame(dbm, columns=self.aps if aps is None else aps, copy=False)
 
-    def with_coordinates(self) -> "Survey":
+    def with_coordinates(self) -> Survey:
         """The scans that have an x and a y."""
         placed = ~np.isnan(self.xy).any(axis=1)
         return self if placed.all() else self.take(placed)
 
-    def take(self, rows: Any) -> "Survey":
+    def take(self, rows: Any) -> Survey:
         """The scans picked by a mask, a slice or distinct row numbers, in that order."""
         rows = np.arange(len(self))[rows]
         renumber = np.full(len(self), -1, np.int32)
@@ -247,7 +247,7 @@ class Survey:
             sensors = sensors[sensors["walk"].isin(scans["walk"].unique())]
         return replace(self, scans=scans, readings=readings, sensors=sensors)
 
-    def append(self, later: "Survey") -> "Survey":
+    def append(self, later: Survey) -> Survey:
         """These scans and then those of a later visit, which `visit` numbers from 1.
 
         >>> old, new = (Survey.from_fingerprints({ap: [-50]}, [[0, 0]]) for ap in ("hall", "lab"))
@@ -281,11 +281,11 @@ class Survey:
             source={},
         )
 
-    def keep(self, aps: Iterable[str]) -> "Survey":
+    def keep(self, aps: Iterable[str]) -> Survey:
         """Only the readings of these APs, named in full. Every scan stays."""
         return replace(self, readings=self.readings[self.readings["ap"].isin(list(aps))])
 
-    def drop(self, aps: Iterable[str]) -> "Survey":
+    def drop(self, aps: Iterable[str]) -> Survey:
         """Without the readings of these APs, named in full. Every scan stays."""
         return self.keep(set(self.aps) - set(aps))
 
@@ -293,11 +293,11 @@ class Survey:
         """The full name of the AP that ends in `suffix`."""
         return macs.resolve(suffix, self.aps)
 
-    def assign(self, **columns: Any) -> "Survey":
+    def assign(self, **columns: Any) -> Survey:
         """The same readings, with these columns of `scans` set."""
         return replace(self, scans=self.scans.assign(**columns))
 
-    def in_metres(self, origin: Sequence[float]) -> "Survey":
+    def in_metres(self, origin: Sequence[float]) -> Survey:
         """Coordinates as metres east and north of a (longitude, latitude), if they are degrees."""
         if not self.degrees:
             return self
@@ -307,7 +307,7 @@ class Survey:
         scans = geometry.to_metres(self.scans, origin)
         return replace(self, scans=scans, access_points=sites, degrees=False)
 
-    def average(self, by_heading: bool = False, within: np.ndarray | None = None) -> "Survey":
+    def average(self, by_heading: bool = False, within: np.ndarray | None = None) -> Survey:
         """One scan for each position (and rounded heading), with the mean of what was heard.
 
         `count` says how many scans were merged, and `share` how many of them heard the AP.
@@ -326,7 +326,7 @@ class Survey:
         averaged = "share" in survey.readings and np.array_equal(group, np.arange(len(survey)))
         return survey if averaged else survey.merge(group)
 
-    def merge(self, group: np.ndarray) -> "Survey":
+    def merge(self, group: np.ndarray) -> Survey:
         """Average the scans that share a number in `group` (0, 1, 2 and so on)."""
         count = np.asarray(self.scans.get("count", np.ones(len(self))), float)
         scans = self.scans.iloc[np.unique(group, return_index=True)[1]]

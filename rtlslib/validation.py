@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,6 @@ from rtlslib.prepare.cleaning import copies, without_ad_hoc
 from rtlslib.prepare.splitting import each_fold, grouping, groups, splits
 from rtlslib.survey import LABELS, Survey
 
-Key = TypeVar("Key", bound=Hashable)
 _KEPT_READINGS = 20_000_000  # folds are cut once and kept, unless together they exceed this
 _FEW_COPIES = 0.1  # of a test set; published sets repeat a few per cent of their scans
 
@@ -70,7 +69,7 @@ class Folds:
         seed: int = 0,
         average: bool = False,
         most: int | None = None,
-    ) -> "Folds":
+    ) -> Folds:
         """Seeded folds. With `average`, a held-out position is one query, at a random heading.
 
         At most `most` scans are asked about; all the others still train.
@@ -90,7 +89,7 @@ class Folds:
         return cls(survey, drawn, np.sort(asked[:most]), group_by)
 
     @classmethod
-    def from_splitter(cls, survey: Survey, splitter: Any, group_by: str | None = None) -> "Folds":
+    def from_splitter(cls, survey: Survey, splitter: Any, group_by: str | None = None) -> Folds:
         """The splits of a scikit-learn splitter, such as `GroupKFold(3)`, or a list of splits.
 
         The splitter is handed the survey's groups. One that parts a group's scans is refused.
@@ -118,7 +117,7 @@ class Folds:
         return cls(survey, pairs, asked, group_by)
 
     @classmethod
-    def from_table(cls, survey: Survey, table: pd.DataFrame) -> "Folds":
+    def from_table(cls, survey: Survey, table: pd.DataFrame) -> Folds:
         """Given folds: each position's x, y and `fold`, and the `heading` it is asked at.
 
         A position without a fold takes no part.
@@ -176,7 +175,7 @@ def _named(estimates: pd.DataFrame, survey: Survey, **attrs: Any) -> pd.DataFram
     return estimates
 
 
-def _held_out(
+def _held_out[Key: Hashable](
     model: Any, folds: Folds, predict: Callable[[Any, Survey], Mapping[Key, pd.DataFrame]]
 ) -> dict[Key, pd.DataFrame]:
     model = as_locator(model)
@@ -217,7 +216,7 @@ def cross_validate(model: Any, survey: Survey | Folds, cv: Any = None, **how: An
     return _named(estimates.set_axis(folds.asked[estimates.index]), survey)
 
 
-def evaluate_each(
+def evaluate_each[Key: Hashable](
     model: Any,
     survey: Survey | Folds,
     predict: Callable[[Any, Survey], Mapping[Key, pd.DataFrame]],

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
+lazy from pyarrow import parquet
 
 from rtlslib.files import replacing, require_ours
 
@@ -50,8 +51,6 @@ def require_replaceable(path: str | Path, is_ours: Callable[[list[str]], bool], 
 
 def _header(path: Path) -> list[str]:
     """The column names of a file that `write_table` wrote; none, or nonsense, for another."""
-    from pyarrow import parquet
-
     try:
         if _is_parquet(path):
             return parquet.read_schema(path).names

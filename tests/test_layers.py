@@ -1,4 +1,4 @@
-"""Imports run one way, inside functions too."""
+"""Imports run one way, lazy ones too."""
 
 import ast
 from graphlib import TopologicalSorter
@@ -17,6 +17,9 @@ MODULES = {
     for path in PACKAGE.rglob("*.py")
     if path != PACKAGE / "__init__.py" and "notebooks" not in path.parts
 }
+HOMES = {
+    name: getattr(rtlslib, name).__module__.removeprefix("rtlslib.") for name in rtlslib.__all__
+}
 
 
 def imported(module):
@@ -30,7 +33,7 @@ def imported(module):
             continue
         for home, name in pairs:
             below = f"{home}.{name}".lstrip(".")
-            home = below if below in MODULES else home or rtlslib._HOMES.get(name)
+            home = below if below in MODULES else home or HOMES.get(name)
             if home:
                 yield home, name
 

@@ -5,15 +5,14 @@ import math
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import rtlslib
 from rtlslib.errors import printable
 from rtlslib.models import METHODS, locator
-
-if TYPE_CHECKING:
-    from rtlslib.models.base import Locator
-    from rtlslib.survey import Survey
+lazy from rtlslib.models.base import Locator
+lazy from rtlslib.report.study import load_study
+lazy from rtlslib.survey import Survey
 
 VALIDATION = ("group_by", "folds", "repeats", "seed", "average")
 
@@ -78,7 +77,7 @@ def tell(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def read(args: Namespace, path: str, part: str = "train", quiet: bool = False) -> "Survey":
+def read(args: Namespace, path: str, part: str = "train", quiet: bool = False) -> Survey:
     """A survey, after saying what its reader left out or assumed."""
     sites = args.access_points if part == "train" else None
     columns = dict(args.column or [])
@@ -86,15 +85,13 @@ def read(args: Namespace, path: str, part: str = "train", quiet: bool = False) -
         path, part=part, columns=columns, unheard=args.unheard, access_points=sites
     )
     if getattr(args, "plan", None):
-        from rtlslib.report.study import load_study
-
         survey = load_study(args.plan).on_plans(survey)
     for note in [] if quiet else survey.source.get("notes", []):
         tell(printable(f"{path}: {note}"))
     return survey
 
 
-def method(args: Namespace) -> "Locator":
+def method(args: Namespace) -> Locator:
     """The model that --method and --set ask for."""
     ours = args.method in METHODS
     params = {name: _value(text.lower() if ours else text) for name, text in args.set or []}

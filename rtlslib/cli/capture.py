@@ -5,6 +5,8 @@ from pathlib import Path
 
 from rtlslib.cli import _options as options
 from rtlslib.errors import printable
+lazy from rtlslib.io.capture import capture_scans
+lazy from rtlslib.prepare.misfits import stands_out
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -27,9 +29,6 @@ def _point(text: str) -> tuple[float, float]:
 
 
 def run(args: Namespace) -> None:
-    from rtlslib.io.capture import capture_scans
-    from rtlslib.prepare.misfits import stands_out
-
     labels = options.given(args, "floor", "building", "room")
     labels |= dict(zip("xy", args.at, strict=True)) if args.at else {}
     for message in capture_scans(Path(args.survey), labels, stands_out, args.scans, args.export):

@@ -3,14 +3,12 @@
 import json
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import rtlslib
 from rtlslib.cli import _options as options
 from rtlslib.errors import about, printable
-
-if TYPE_CHECKING:
-    from rtlslib.ageing import Checkup
+lazy from rtlslib.ageing import Checkup
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -35,7 +33,7 @@ def run(args: Namespace) -> None:
             print(printable(line))
 
 
-def _facts(found: "Checkup") -> dict[str, Any]:
+def _facts(found: Checkup) -> dict[str, Any]:
     aps = found.access_points
     return {
         "survey_again": found.survey_again,
@@ -49,7 +47,7 @@ def _facts(found: "Checkup") -> dict[str, Any]:
     }
 
 
-def _findings(found: "Checkup", unit: str) -> Iterator[str]:
+def _findings(found: Checkup, unit: str) -> Iterator[str]:
     aps, scores = found.access_points, found.scores
     for status in ("gone", "changed", "new"):
         for ap, shift in aps["shift"][aps["status"] == status].items():
@@ -68,7 +66,7 @@ def _findings(found: "Checkup", unit: str) -> Iterator[str]:
         yield f"The radius holds {inside:.0%} of the scans.{fix}"
 
 
-def _advice(found: "Checkup", degrees: bool) -> Iterator[str]:
+def _advice(found: Checkup, degrees: bool) -> Iterator[str]:
     why = (
         f"{found.outdated:.0%} of the surveyed area has lost much of its signal, "
         f"and {found.doubtful:.0%} of the scans match no surveyed place."

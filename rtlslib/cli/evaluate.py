@@ -2,14 +2,14 @@
 
 import json
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING
+
+lazy import pandas as pd
 
 import rtlslib
 from rtlslib.cli import _options as options
 from rtlslib.errors import about
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from rtlslib import validation, writing
+lazy from rtlslib.models.base import ESTIMATE_COLUMNS
 
 _LENGTHS = ("_error", "rmse", "evaal", "ipin")
 
@@ -27,8 +27,6 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from rtlslib import writing
-
     if args.output:
         writing.require_replaceable(args.output, _is_table_of_errors, "a table of errors")
     table, how = _evaluate(args)
@@ -45,9 +43,7 @@ def run(args: Namespace) -> None:
             print(f"{name:<15}{_in_words(name, facts[name], unit)}")
 
 
-def _evaluate(args: Namespace) -> tuple["pd.DataFrame", str]:
-    from rtlslib import validation
-
+def _evaluate(args: Namespace) -> tuple[pd.DataFrame, str]:
     model = options.method(args)
     train = options.read(args, args.train)
     if not (test_file := args.test or (args.train if "test" in train.source["parts"] else None)):
@@ -66,8 +62,6 @@ def _evaluate(args: Namespace) -> tuple["pd.DataFrame", str]:
 
 
 def _is_table_of_errors(header: list[str]) -> bool:
-    from rtlslib.models.base import ESTIMATE_COLUMNS
-
     return header[:8] == ["scan", *ESTIMATE_COLUMNS, "status"] and header[-1] == "group"
 
 

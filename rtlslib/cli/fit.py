@@ -5,6 +5,9 @@ from argparse import ArgumentParser, Namespace
 import rtlslib
 from rtlslib.cli import _options as options
 from rtlslib.errors import about
+lazy from rtlslib.models.storage import require_savable
+lazy from rtlslib.prepare.cleaning import copies
+lazy from rtlslib.prepare.visits import averaged
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -20,10 +23,6 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from rtlslib.models.storage import require_savable
-    from rtlslib.prepare.cleaning import copies
-    from rtlslib.prepare.visits import averaged
-
     model = options.method(args)
     require_savable(model, args.output)
     survey = options.read(args, args.survey)

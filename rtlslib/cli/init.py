@@ -1,13 +1,19 @@
 """Start a study of your own: a study file and a copy of the notebooks, to edit."""
 
+import json
 import os
 import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+lazy import yaml
+
 from rtlslib.cli import _options as options
 from rtlslib.errors import InputError, printable
 from rtlslib.files import replacing
+lazy from rtlslib.report.case import survey_facts
+lazy from rtlslib.report.plan import chapters
+lazy from rtlslib.report.study import load_study
 
 _STUDY = """\
 # Build the report with `rtls report study.yaml`. Paths count from this file.
@@ -43,14 +49,6 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    import json
-
-    import yaml
-
-    from rtlslib.report.case import survey_facts
-    from rtlslib.report.plan import chapters
-    from rtlslib.report.study import load_study
-
     files = options.given(args, "train", "test", "access_points")
     reading = options.given(args, "unheard") | (
         {"columns": dict(args.column)} if args.column else {}

@@ -2,13 +2,13 @@
 
 import json
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rtlslib.cli import _options as options
 from rtlslib.errors import printable
-
-if TYPE_CHECKING:
-    from rtlslib.survey import Survey
+lazy from rtlslib.prepare.cleaning import repeats, without_ad_hoc
+lazy from rtlslib.prepare.selection import suspect_aps
+lazy from rtlslib.survey import Survey
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -23,11 +23,8 @@ def run(args: Namespace) -> None:
     print(json.dumps(facts, indent=2) if args.json else describe_in_words(facts))
 
 
-def describe(survey: "Survey") -> dict[str, Any]:
+def describe(survey: Survey) -> dict[str, Any]:
     """Facts that JSON can hold."""
-    from rtlslib.prepare.cleaning import repeats, without_ad_hoc
-    from rtlslib.prepare.selection import suspect_aps
-
     usable, dbm = without_ad_hoc(survey), survey.readings["dbm"]
     labelled = bool(usable.aps) and usable.counts["positions"] > 0
     unit = (

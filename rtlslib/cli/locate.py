@@ -2,14 +2,15 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING
 
 import rtlslib
 from rtlslib.cli import _options as options
 from rtlslib.errors import InputError, about, printable
-
-if TYPE_CHECKING:
-    from rtlslib.models.base import Locator
+lazy from rtlslib.cli._map import map_writer
+lazy from rtlslib.models.base import Locator
+lazy from rtlslib.tracking import Tracker
+lazy from rtlslib.tracking.stream import locate_stream, with_device_and_time
+lazy from rtlslib.writing import estimates_csv
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -23,12 +24,8 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from rtlslib.writing import estimates_csv
-
     model = rtlslib.load_model(args.model)
     if args.map:
-        from rtlslib.cli._map import map_writer
-
         write_map = map_writer(args, model)
     if args.scans == "-":
         _stream(model, args.track)
@@ -39,16 +36,11 @@ def run(args: Namespace) -> None:
     if args.map:
         write_map(estimates, scans)
     if args.track:
-        from rtlslib.tracking.stream import with_device_and_time
-
         estimates = with_device_and_time(estimates, scans)
     print(estimates_csv(estimates), end="")
 
 
-def _stream(model: "Locator", track: str | None) -> None:
-    from rtlslib.tracking import Tracker
-    from rtlslib.tracking.stream import locate_stream
-
+def _stream(model: Locator, track: str | None) -> None:
     def warn(message: str) -> None:
         options.tell(printable(f"standard input, {message}"))
 

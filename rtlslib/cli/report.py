@@ -4,6 +4,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from rtlslib.cli import _options as options
+lazy from rtlslib.io.datasets import MissingData
+lazy from rtlslib.report.build import build_report
+lazy from rtlslib.report.study import load_study, survey_name
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -23,10 +26,6 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from rtlslib.io.datasets import MissingData
-    from rtlslib.report.build import build_report
-    from rtlslib.report.study import load_study, survey_name
-
     given = options.given(args, "train", "test", "unheard", "access_points", "target")
     given |= options.given(args, *options.VALIDATION)
     given |= {"columns": dict(args.column)} if args.column else {}

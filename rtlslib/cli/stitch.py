@@ -2,10 +2,12 @@
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from rtlslib.report.executed import Notebook
+lazy from rtlslib.files import NOTEBOOKS
+lazy from rtlslib.report.executed import Notebook
+lazy from rtlslib.report.publish import publish, require_free
+lazy from rtlslib.report.runner import run_once
+lazy from rtlslib.report.stitch import check, stitch
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -15,11 +17,6 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from rtlslib.files import NOTEBOOKS
-    from rtlslib.report.publish import publish, require_free
-    from rtlslib.report.runner import run_once
-    from rtlslib.report.stitch import check, stitch
-
     require_free(args.out, args.notebooks)
     distinct = {path.resolve(): path for path in args.notebooks}.values()
     notebooks = {str(path): path.read_bytes() for path in distinct}
@@ -34,7 +31,7 @@ def run(args: Namespace) -> None:
     print(publish(stitch(notebooks), args.out, args.notebooks))
 
 
-def _study_file(run: "Notebook") -> str | None:
+def _study_file(run: Notebook) -> str | None:
     """The study file that papermill gave a run, if it is still there; it has the floor plans."""
     study = Path(str(run.metadata.get("papermill", {}).get("parameters", {}).get("study")))
     return str(study.resolve()) if study.suffix in (".yaml", ".yml") and study.is_file() else None

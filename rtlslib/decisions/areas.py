@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+lazy from scipy.spatial import KDTree
 
 from rtlslib import geometry
 from rtlslib.decisions.targets import cautious_interval
@@ -18,8 +19,6 @@ def worst_areas(errors: pd.DataFrame, queries: Survey, count: int = 3) -> pd.Dat
     in a small survey. Some area is always the worst, so one `stands_out` only if it is worse than
     the worst in 95% of shuffles of the groups' errors. `heard` is how many APs its scans hear.
     """
-    from scipy.spatial import KDTree
-
     errors = errors.dropna(subset="error")
     position = queries.position_ids[errors.index]
     ids, first = np.unique(position, return_index=True)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from scipy.special import stdtrit
 
 from rtlslib import metrics
 
@@ -64,8 +65,6 @@ def cautious_interval(values: Any, groups: np.ndarray | pd.Series) -> tuple[Any,
 
     A plain bootstrap over a handful of groups is too narrow to decide by (Hesterberg, 2015).
     """
-    from scipy.special import stdtrit
-
     count, mean = len(np.unique(groups)), np.nanmean(values, axis=0)
     factor = stdtrit(count - 1, 0.975) / _Z * np.sqrt(count / max(count - 1, 1))
     low, high = (mean + factor * (end - mean) for end in metrics.interval(values, groups))

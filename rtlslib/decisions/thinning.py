@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pandas as pd
+lazy from scipy.spatial import KDTree
 
 from rtlslib import geometry
 from rtlslib.errors import InputError
@@ -75,8 +76,6 @@ def position_sites(survey: Survey) -> pd.DataFrame:
 
 def _farthest_points(sites: np.ndarray, count: int) -> np.ndarray:
     """The rows of `count` evenly spread sites, each the farthest from those before it."""
-    from scipy.spatial import KDTree
-
     tree, gap, rows = KDTree(sites), np.full(len(sites), np.inf), []
     for _ in range(count):
         rows.append(row := int(gap.argmax()))

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 from scipy import sparse
+lazy from scipy.sparse.csgraph import connected_components
+lazy from scipy.spatial import KDTree
 
 from rtlslib.geometry.floors import APART, floor_names, stacked
 
@@ -23,8 +25,6 @@ def neighbouring_points(places: pd.DataFrame | np.ndarray, k: int) -> tuple[np.n
 
     A point's own floor comes first; the distance to another floor is NaN.
     """
-    from scipy.spatial import KDTree
-
     points = stacked(places) if isinstance(places, pd.DataFrame) else places
     placed = np.flatnonzero(~np.isnan(points[:, 0]))
     k = max(min(k, len(placed) - 1), 1)
@@ -70,9 +70,6 @@ def _in_order(points: np.ndarray, group: np.ndarray) -> np.ndarray:
 
 def _clumps(points: np.ndarray, reach: float) -> np.ndarray:
     """Groups of points linked by steps within `reach`. A long chain is a path, and no group."""
-    from scipy.sparse.csgraph import connected_components
-    from scipy.spatial import KDTree
-
     # One point stands for each small square, which bounds the number of links.
     square = pd.DataFrame(points // (reach / 3)).groupby([0, 1, 2], sort=False).ngroup().to_numpy()
     first = np.unique(square, return_index=True)[1]

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import sparse
+lazy from scipy.spatial import KDTree
 
 from rtlslib.geometry.floors import APART
 
@@ -14,8 +15,6 @@ def smoothers(points: np.ndarray) -> tuple[sparse.csr_array, sparse.csr_array]:
 
     The second set leaves each point out of its own average.
     """
-    from scipy.spatial import KDTree
-
     ranks = np.arange(1, min(_NEIGHBOURS, len(points)) + 1)
     distances, rows = KDTree(points).query(points, ranks)
     near = distances < APART / 2

@@ -73,7 +73,7 @@ class _CaptureFile:
             self.header = [name.strip().lower() for name in reader.fieldnames or ()]
             reader.fieldnames = self.header
             self.rows = list(reader)
-        except (UnicodeError, csv.Error):
+        except UnicodeError, csv.Error:
             raise InputError(
                 f"{path}: is not CSV in UTF-8; save it so, or use a new file"
             ) from None

@@ -6,13 +6,13 @@ import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy import pooch
 
 from rtlslib.errors import InputError, require
 from rtlslib.files import DATA, sha256
-
-if TYPE_CHECKING:
-    from rtlslib.survey import Survey
+lazy from rtlslib.io.readers import read_survey
+lazy from rtlslib.survey import Survey
 
 HOST = "https://raw.githubusercontent.com"
 # Each file's address at the host, pinned to a commit, and its SHA-256.
@@ -171,8 +171,6 @@ def fetch(name: str) -> Path:
         return cached
     if os.environ.get("RTLS_OFFLINE", "0") not in ("", "0"):
         raise MissingData(f"{name} is not here and RTLS_OFFLINE is set. Get it from {url}. {fix}.")
-    import pooch
-
     pooch.get_logger().setLevel("WARNING")
     print(f"Downloading {name}", file=sys.stderr)
     try:
@@ -188,13 +186,11 @@ def fetch(name: str) -> Path:
     return cached
 
 
-def load(name: str) -> "tuple[Survey, Survey | None]":
+def load(name: str) -> tuple[Survey, Survey | None]:
     """A public survey's training and test sets, as read, before any cleaning.
 
     `name` is a key of `DATASETS`. The training set has its APs' positions, where they are known.
     """
-    from rtlslib.io.readers import read_survey
-
     require("survey", name, DATASETS)
     dataset = DATASETS[name]
     sites = None

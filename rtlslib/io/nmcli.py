@@ -88,7 +88,7 @@ def _times() -> tuple[float | None, dict[str, int]]:
     """When the last scan ended and when each AP was last heard, in seconds since boot."""
     try:
         objects = json.loads(_output(_OBJECTS))["data"][0].values()
-    except (OSError, subprocess.SubprocessError):  # not every system has systemd's busctl
+    except OSError, subprocess.SubprocessError:  # not every system has systemd's busctl
         return None, {}
     parts = [part for interfaces in objects for part in interfaces.values()]
     scans = (part["LastScan"]["data"] / 1000 for part in parts if "LastScan" in part)

@@ -1,12 +1,11 @@
 """The estimators, one a file, and what they share."""
 
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rtlslib.errors import InputError, require
-
-if TYPE_CHECKING:
-    from rtlslib.models.base import Locator
+lazy from rtlslib.models.base import Locator
+lazy from rtlslib.models.regressor import RegressorLocator
 
 METHODS = {
     "radiomap": "rtlslib.models.radiomap:RadioMapLocator",
@@ -16,7 +15,7 @@ METHODS = {
 }
 
 
-def locator(method: str, /, **params: Any) -> "Locator":
+def locator(method: str, /, **params: Any) -> Locator:
     """An unfitted model, by one of METHODS or the dotted name of a locator's or regressor's class.
 
     >>> locator("knn", k=3).k
@@ -43,17 +42,14 @@ def _is_model(kind: object) -> bool:
     return isinstance(kind, type) and hasattr(kind, "fit") and hasattr(kind, "predict")
 
 
-def as_locator(model: Any) -> "Locator":
+def as_locator(model: Any) -> Locator:
     """A locator as it is, and a scikit-learn regressor or pipeline as a locator."""
-    from rtlslib.models.base import Locator
-    from rtlslib.models.regressor import RegressorLocator
-
     if not _is_model(type(model)):
         raise InputError(f"expected a model, with fit and predict, not {model!r}")
     return model if isinstance(model, Locator) else RegressorLocator(model)
 
 
-def method_of(model: "Locator") -> str:
+def method_of(model: Locator) -> str:
     """The name that `locator` knows a model's class by."""
     kind = type(getattr(model, "regressor", model))
     for name, home in METHODS.items():

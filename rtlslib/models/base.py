@@ -119,7 +119,7 @@ class Locator(Estimator):
             self.unplaced_rooms_ = sorted(set(without) - set(placed.scans["room"].dropna()))
         return placed
 
-    def _room_model(self) -> "Locator":
+    def _room_model(self) -> Locator:
         return self.clone()
 
     def prepare(self, survey: Survey) -> Survey:

@@ -7,6 +7,16 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
+lazy from sklearn.exceptions import NotFittedError
+lazy from sklearn.metrics import r2_score
+lazy from sklearn.utils import (
+    InputTags,
+    RegressorTags,
+    Tags,
+    TargetTags,
+    check_array,
+    check_consistent_length,
+)
 
 from rtlslib import macs
 from rtlslib.errors import InputError, require
@@ -35,8 +45,6 @@ class Estimator:
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² of the coordinates, as for any regressor; `rtlslib.score` has the field's scores."""
-        from sklearn.metrics import r2_score
-
         return r2_score(y, self.predict(X), sample_weight=sample_weight)
 
     def predict(self, signals: Any) -> Any:
@@ -52,8 +60,6 @@ class Estimator:
 
     def _require_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
-            from sklearn.exceptions import NotFittedError
-
             both = type("NotFittedError", (NotFittedError, InputError), {})
             raise both(f"fit this {type(self).__name__} before using it")
 
@@ -61,8 +67,6 @@ class Estimator:
         return hasattr(self, "aps_")
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import InputTags, RegressorTags, Tags, TargetTags
-
         return Tags(
             estimator_type="regressor",
             target_tags=TargetTags(required=True, multi_output=True),
@@ -72,8 +76,6 @@ class Estimator:
 
     def _training_survey(self, signals: Any, xy: Any) -> Survey:
         """Signals and coordinates as a survey. A single coordinate is a place along a corridor."""
-        from sklearn.utils import check_array, check_consistent_length
-
         if xy is None:
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None; "
@@ -111,8 +113,6 @@ class Estimator:
 
 
 def _table(signals: Any) -> pd.DataFrame:
-    from sklearn.utils import check_array
-
     if sparse.issparse(signals):
         raise TypeError("sparse input has no way to say unheard; use an array with NaN")
     values = check_array(signals, dtype=float, ensure_all_finite="allow-nan")

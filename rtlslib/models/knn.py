@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+lazy from sklearn.cluster import KMeans
 
 from rtlslib import geometry, signals
 from rtlslib.errors import InputError, require
@@ -74,8 +75,6 @@ class KNNLocator(Locator):
         if self.k > self.size:
             raise InputError(f"k is {self.k}, but the survey has only {self.size} fingerprints")
         if self.clusters:
-            from sklearn.cluster import KMeans
-
             values = self._values(self.levels_)[0]
             distinct = survey.counts["positions"]
             kmeans = KMeans(min(self.clusters, distinct), n_init=1, random_state=0).fit(values)

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+lazy from rtlslib.models.radiomap import migration
+
 
 def upgrade(version: int, method: str, params: dict[str, Any], learnt: dict[str, Any]) -> None:
     """Change a file's parameters and learnt attributes in place."""
@@ -9,6 +11,4 @@ def upgrade(version: int, method: str, params: dict[str, Any], learnt: dict[str,
         places = places.filter(["x", "y", "building", "floor", "room"])
         learnt["points_"] = places.dropna(axis=1, how="all").drop_duplicates()
     if version < 3 and method == "radiomap":
-        from rtlslib.models.radiomap import migration
-
         migration.upgrade(version, params, learnt)

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+lazy from sklearn.base import clone, is_classifier
+lazy from sklearn.multioutput import MultiOutputRegressor
+lazy from sklearn.utils import get_tags
 
 from rtlslib.errors import InputError, require
 from rtlslib.models.base import Locator
@@ -75,10 +78,6 @@ class RegressorLocator(Locator):
         return np.fmax(survey.fingerprints(self.aps_).to_numpy(), self.weakest_)
 
     def _fitted(self, signals: np.ndarray, targets: np.ndarray) -> Any:
-        from sklearn.base import clone, is_classifier
-        from sklearn.multioutput import MultiOutputRegressor
-        from sklearn.utils import get_tags
-
         model = clone(self.regressor, safe=False)
         if hasattr(model, "__sklearn_tags__"):
             if is_classifier(model):

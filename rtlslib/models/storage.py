@@ -37,7 +37,7 @@ def _is_model_file(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive, archive.open("model.json") as document:
             return _FORMAT.encode() in document.read(100)
-    except (zipfile.BadZipFile, KeyError):
+    except zipfile.BadZipFile, KeyError:
         return False
 
 

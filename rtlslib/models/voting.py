@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from scipy.spatial import KDTree
 
 from rtlslib import geometry
 from rtlslib.survey import LABELS
@@ -65,8 +66,6 @@ def _median(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def nearest_room(found: pd.DataFrame, surveyed: pd.DataFrame) -> Any:
     """The room of the surveyed point nearest each row of `found`, on its floor and building."""
-    from scipy.spatial import KDTree
-
     if "room" not in surveyed:
         return np.nan
     ours, theirs = geometry.stacked(found, surveyed), geometry.stacked(surveyed)

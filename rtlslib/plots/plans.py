@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from PIL import Image, ImageOps
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.image import AxesImage
+lazy from matplotlib.transforms import Affine2D
 
 from rtlslib import geometry
 from rtlslib.errors import InputError
 from rtlslib.survey import Survey
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _LONGEST_SIDE = 1600  # pixels that are drawn; more would only slow every map
 _MOST_STRETCH = 1.25  # beyond this ratio of two scales, a control point is taken to be wrong
@@ -209,12 +209,9 @@ def plan_of(
 
 
 def draw_plan(
-    ax: "Axes", plans: Sequence[FloorPlan], floor: Any = None, building: Any = None
+    ax: Axes, plans: Sequence[FloorPlan], floor: Any = None, building: Any = None
 ) -> bool:
     """Put this floor's plan under a map, leaving its limits alone. Says whether there was one."""
-    from matplotlib.image import AxesImage
-    from matplotlib.transforms import Affine2D
-
     if not plans or (plan := plan_of(plans, floor, building)) is None:
         return False
     picture = AxesImage(ax, cmap="gray", origin="upper", extent=(0, *plan.size, 0), zorder=-1)

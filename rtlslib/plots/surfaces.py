@@ -2,6 +2,8 @@
 
 import numpy as np
 import pandas as pd
+lazy from scipy.interpolate import NearestNDInterpolator, RBFInterpolator
+lazy from scipy.spatial import KDTree
 
 _FEWEST_POINTS = 6  # a plane through the four fifths that a fold keeps
 _MOST_POINTS = 300  # a spline's cost grows with the cube of this
@@ -13,9 +15,6 @@ def signal_surface(means: pd.DataFrame) -> tuple[np.ndarray, tuple[float, float,
 
     Five-fold cross-validation chooses the smoothing. Of very few points, the nearest is shown.
     """
-    from scipy.interpolate import NearestNDInterpolator, RBFInterpolator
-    from scipy.spatial import KDTree
-
     tree = KDTree(everywhere := means[["x", "y"]].to_numpy())
     size = np.ptp(everywhere, axis=0).max() or 1
     reach = np.clip(np.median(tree.query(everywhere, [2])[0]), size / 22, size / 4)

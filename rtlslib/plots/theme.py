@@ -7,7 +7,7 @@ import io
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import matplotlib as mpl
 import matplotlib.figure
@@ -45,15 +45,13 @@ STYLE: dict[Any, Any] = {
     "ytick.labelsize": 8,
     "text.parse_math": False,  # a room called $x$ is no formula
 }
-_P = ParamSpec("_P")
-_T = TypeVar("_T")
 
 
-def styled(function: Callable[_P, _T]) -> Callable[_P, _T]:
+def styled[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """Run a function that draws under the theme's settings."""
 
     @wraps(function)
-    def wrapper(*args: _P.args, **options: _P.kwargs) -> _T:
+    def wrapper(*args: P.args, **options: P.kwargs) -> T:
         with mpl.rc_context(STYLE):
             return function(*args, **options)
 

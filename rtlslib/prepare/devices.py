@@ -6,6 +6,7 @@ over from another, and make the rarer phone's scans look mislabelled.
 
 import numpy as np
 from scipy import sparse
+lazy from scipy.sparse.linalg import aslinearoperator, lsqr
 
 from rtlslib import geometry
 from rtlslib.geometry.smoothing import smoothers
@@ -23,8 +24,6 @@ def device_offsets(survey: Survey) -> np.ndarray:
     keys = [name for name in ("device", "user", "walk") if survey.varies(name)]
     if not keys:
         return np.zeros(len(survey))
-    from scipy.sparse.linalg import aslinearoperator, lsqr
-
     device = survey.scans.groupby(keys, dropna=False, observed=True).ngroup().to_numpy()
     point, nearby = survey.position_ids, averaging(survey.position_ids)
     if not np.isnan(survey.xy).any():

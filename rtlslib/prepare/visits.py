@@ -1,14 +1,10 @@
 """Telling a survey's visits apart, by its times or else by the order of its scans."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
 from rtlslib.survey import Survey
-
-if TYPE_CHECKING:
-    from rtlslib.prepare.resurvey import Revisit
+lazy from rtlslib.prepare.resurvey import Revisit
 
 _LONG = pd.Timedelta(days=21)  # a pause that ends a visit, whatever the signals say
 _TURNOVER = 0.15  # so does a return that finds this share of the signal gone, new or changed
@@ -73,9 +69,7 @@ def visits(survey: Survey) -> np.ndarray:
     return np.cumsum(starts)[rank]
 
 
-def _revisit(survey: Survey, later: np.ndarray) -> "Revisit":
-    from rtlslib.prepare.resurvey import Revisit  # slow to import, and seldom needed
-
+def _revisit(survey: Survey, later: np.ndarray) -> Revisit:
     return Revisit(survey, later)
 
 

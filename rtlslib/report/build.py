@@ -16,6 +16,8 @@ from rtlslib.report.runs import file_names
 from rtlslib.report.staging import for_folder
 from rtlslib.report.store import Outcome
 from rtlslib.report.study import Study
+lazy from rtlslib.report.case import survey_facts
+lazy from rtlslib.report.stitch import stitch
 
 
 def build_report(
@@ -49,8 +51,6 @@ def build_report(
 
 def _facts(runner: Runner, study: Study) -> Facts:
     def compute() -> dict[str, bytes]:
-        from rtlslib.report.case import survey_facts  # slow to import, as is `stitch`
-
         return {"facts.json": json.dumps(survey_facts(study)).encode()}
 
     stored = runner.store.remembered("facts", runner.staged(study.basics()), compute)
@@ -62,8 +62,6 @@ def _facts(runner: Runner, study: Study) -> Facts:
 
 def _stitched(runner: Runner, notebooks: dict[str, bytes], study: Study) -> dict[str, bytes]:
     def compute() -> dict[str, bytes]:
-        from rtlslib.report.stitch import stitch
-
         return stitch(notebooks, study)
 
     return runner.store.remembered([study.model_dump_json(), *notebooks], notebooks, compute)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,9 +23,8 @@ from rtlslib.report.store import versions
 from rtlslib.report.study import FILE_KEYS, Configuration, Study, load_study
 from rtlslib.survey import Survey
 from rtlslib.validation import Folds
-
-if TYPE_CHECKING:
-    from rtlslib.plots.plans import FloorPlan
+lazy from rtlslib.io.simulate import Building
+lazy from rtlslib.plots.plans import FloorPlan
 
 EVERY_AP = "every AP heard"  # the configuration that ignores a study's `most_heard`
 MOST_QUERIES = 2000  # held-out scans that a report scores; plenty to rank methods by
@@ -58,7 +57,7 @@ class Case:
         return self.raw_train.unit
 
     @cached_property
-    def plans(self) -> "list[FloorPlan]":
+    def plans(self) -> list[FloorPlan]:
         """The floor plans to draw under maps."""
         return self.study.plans(self.raw_train)
 
@@ -109,7 +108,7 @@ class Case:
         """The scans behind the headline figures: the test set's, or else the held-out ones."""
         return self.folds.queries if self.queries is None else self.queries
 
-    def with_options(self, test: bool = True, **changes: Any) -> "Case":
+    def with_options(self, test: bool = True, **changes: Any) -> Case:
         """The same data under a changed study, perhaps without its test set."""
         study = self.study.model_copy(update=changes)
         return replace(self, study=study, raw_test=self.raw_test if test else None)
@@ -248,8 +247,6 @@ def open_case(study: str | Path | Study = "mannheim", every_ap: bool = False) ->
 
 def _read(study: Study) -> tuple[Survey, Survey | None]:
     if study.train is None:
-        from rtlslib.io.simulate import Building
-
         if not study.simulated:
             raise InputError("this study names no single survey")
         return Building().survey(), Building().visits()
@@ -260,7 +257,7 @@ def _read(study: Study) -> tuple[Survey, Survey | None]:
     return study.on_plans(train), test
 
 
-def floor_plans(study: str | Path | None) -> "list[FloorPlan]":
+def floor_plans(study: str | Path | None) -> list[FloorPlan]:
     """A study's floor plans. Its survey is read only if it has any."""
     try:
         loaded = load_study(study) if study else None

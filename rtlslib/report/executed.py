@@ -42,7 +42,7 @@ class Notebook:
                 if cell["cell_type"] != "raw"
             ]
             return cls(str(name), cells, dict(contents["metadata"]))
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        except ValueError, KeyError, TypeError, AttributeError, RecursionError:
             raise InputError(f"{name}: is not a notebook") from None
 
     @classmethod

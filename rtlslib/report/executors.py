@@ -39,7 +39,7 @@ def dask_cluster(address: str) -> Iterator[Submit]:
         raise InputError('--scheduler needs Dask: pip install ".[dask]" in the project') from None
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError, TypeError, RuntimeError):
+    except OSError, ValueError, TypeError, RuntimeError:
         raise InputError(f"no Dask scheduler answers at {address}") from None
 
     @cache

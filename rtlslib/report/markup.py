@@ -8,6 +8,11 @@ from functools import cache
 from html import escape, unescape
 from typing import Any
 
+lazy from latex2mathml.converter import convert
+lazy from markdown_it import MarkdownIt
+lazy from mdit_py_plugins.dollarmath import dollarmath_plugin
+lazy from PIL import Image
+
 Cells = Sequence[Sequence[str]]
 _NUMBER = re.compile(r"([-+]?\d[\d.,e-]*( .*to .*| ?%| \w{1,5})?)?")
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -21,10 +26,6 @@ def prose_html(markdown: str, links: bool) -> str:
 
 @cache
 def _markdown(links: bool) -> Any:
-    from latex2mathml.converter import convert
-    from markdown_it import MarkdownIt
-    from mdit_py_plugins.dollarmath import dollarmath_plugin
-
     def formula(latex: str, options: dict[str, Any]) -> str:
         try:
             mathml = convert(latex, display="block" if options["display_mode"] else "inline")
@@ -99,8 +100,6 @@ def tile_html(
     png: bytes, inches: Sequence[float], width: int, box: Sequence[float], alt: str
 ) -> str:
     """A `box` (left, bottom, width, height, in inches) of an image that is shown `width` wide."""
-    from PIL import Image
-
     whole, (left, bottom, wide, high) = Image.open(io.BytesIO(png)), box
     edges = (left, inches[1] - bottom - high, left + wide, inches[1] - bottom)
     x0, y0, x1, y1 = (round(edge * whole.width / inches[0]) for edge in edges)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+lazy from jupyter_client.launcher import launch_kernel
 
 from rtlslib.report import launcher
 
@@ -75,8 +76,6 @@ class Kernels:
         request = {"folder": str(folder), "connection": connection, "modules": modules}
         with self._lock:
             if not _FORKS:
-                from jupyter_client.launcher import launch_kernel  # slow to import
-
                 command = _command(request | {"environment": {}})
                 return self._watched(launch_kernel(command, env=_environment()))
             self.warm_up()

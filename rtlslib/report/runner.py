@@ -22,6 +22,7 @@ from rtlslib.report.runs import Run, file_names
 from rtlslib.report.staging import with_data
 from rtlslib.report.store import Job, Outcome, Store, library_hash
 from rtlslib.report.study import Study
+lazy from rtlslib.report import executors
 
 
 class Runner(ExitStack):
@@ -95,8 +96,6 @@ class Runner(ExitStack):
         if self._submit is None:
             if not self._scheduler:
                 self._kernels.warm_up()
-            from rtlslib.report import executors  # slow to import, and not needed if nothing runs
-
             if self._scheduler:
                 self._submit = self.enter_context(executors.dask_cluster(self._scheduler))
             else:
@@ -137,9 +136,7 @@ class Runner(ExitStack):
 
 def run_once(notebook: Path, parameters: dict[str, Any], inputs: dict[str, bytes]) -> bytes:
     """A notebook, executed among these files."""
-    from rtlslib.report.executors import local_pool
-
-    with local_pool(1, Kernels()) as submit:
+    with executors.local_pool(1, Kernels()) as submit:
         outcome = submit(Job(notebook.read_bytes(), parameters, library_hash()), inputs).result()
     if outcome.error:
         raise InputError(f"{notebook.name} failed: {outcome.error}")
@@ -149,7 +146,7 @@ def run_once(notebook: Path, parameters: dict[str, Any], inputs: dict[str, bytes
 def _declared_parameters(source: bytes, path: Path) -> list[str]:
     try:
         cells = json.loads(source)["cells"]
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise InputError(f"{path}: is not a notebook") from None
     code = ("".join(c["source"]) for c in cells if "parameters" in c["metadata"].get("tags", []))
     return re.findall(r"^(\w+)\s*[=:]", "\n".join(code), re.M)

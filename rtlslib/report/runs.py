@@ -21,7 +21,7 @@ class Run:
     study: Study
     parameters: dict[str, Any] = field(default_factory=dict)
     label: str = ""  # tells apart the runs of one notebook
-    needs: list["Run"] = field(default_factory=list)
+    needs: list[Run] = field(default_factory=list)
     study_file: str = "study.yaml"
 
     @property

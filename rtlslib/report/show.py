@@ -7,18 +7,19 @@ import re
 import warnings
 import zlib
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from IPython.display import display
+lazy import matplotlib as mpl
+lazy import matplotlib.pyplot as plt
+lazy from matplotlib.figure import Figure
+lazy from PIL import Image
 
 from rtlslib.report.executed import MIME
 from rtlslib.report.markup import table_html
 from rtlslib.writing import to_csv
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _SCREEN_DPI = 106  # so that a row of panels fills the report's column
 _MOST_MARKS = 1500  # more are drawn as pixels in an SVG
@@ -100,17 +101,13 @@ def _packed(data: bytes) -> str:
     return base64.b64encode(zlib.compress(data)).decode()
 
 
-def figure(drawing: "Figure", caption: str) -> None:
+def figure(drawing: Figure, caption: str) -> None:
     """Show a Matplotlib figure. The report numbers it, and writes it beside itself as SVG."""
-    from PIL import Image
-
     with warnings.catch_warnings(record=True) as warned:
         warnings.simplefilter("always")
         drawing.savefig(pixels := io.BytesIO(), format="tiff", dpi=160)
         svg = _svg(drawing)
     if drawing.canvas.manager:  # pyplot would show it again at the end of the cell
-        import matplotlib.pyplot as plt
-
         plt.close(drawing)
     width = round(drawing.get_figwidth() * _SCREEN_DPI)
     result = {"kind": "figure", "caption": caption, "width": width, "packed": _packed(svg)}
@@ -129,9 +126,7 @@ def figure(drawing: "Figure", caption: str) -> None:
     carry("caption", {"text/markdown": f"*{text(caption)}*"})
 
 
-def _svg(drawing: "Figure") -> bytes:
-    import matplotlib as mpl
-
+def _svg(drawing: Figure) -> bytes:
     drawing.set_layout_engine("none")  # it has been laid out
     for marks in (marks for ax in drawing.axes for marks in ax.collections):
         if np.size(marks.get_offsets()) / 2 + len(marks.get_paths()) > _MOST_MARKS / len(
@@ -158,7 +153,7 @@ def table(frame: pd.DataFrame, caption: str, formats: Mapping[str, str] | None =
 
     frame = frame.reset_index() if any(frame.index.names) else frame
     frame = frame.dropna(axis=1, how="all") if len(frame) else frame
-    cells = [list(map(cell, row, frame)) for row in frame.astype(object).to_numpy()]
+    cells = [list(map(cell, row, frame, strict=True)) for row in frame.astype(object).to_numpy()]
     columns = [str(name) for name in frame]
     values = json.loads(frame.to_json(orient="values", date_format="iso", default_handler=str))
     shown = {"text/html": table_html(columns, cells, caption)}

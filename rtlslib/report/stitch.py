@@ -8,7 +8,6 @@ from datetime import date
 from html import escape
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 from jinja2 import Environment
@@ -17,15 +16,13 @@ from rtlslib.errors import InputError
 from rtlslib.report.chapters import Block, merge, slug, unpacked
 from rtlslib.report.executed import Notebook
 from rtlslib.writing import to_csv
-
-if TYPE_CHECKING:
-    from rtlslib.report.study import Study
+lazy from rtlslib.report.study import Study
 
 _COLUMNS = ("configuration", "protocol", "method", "k", "cv_sse", "test_sse", "mean_error")
 _TEMPLATE = Path(__file__).with_name("template.html")
 
 
-def stitch(notebooks: Mapping[str, bytes], study: "Study | None" = None) -> dict[str, bytes]:
+def stitch(notebooks: Mapping[str, bytes], study: Study | None = None) -> dict[str, bytes]:
     """report.html, results.csv and the take-aways, by their paths in the report's folder.
 
     `notebooks` are executed ones, by file name. `study` gives the title, the question and further

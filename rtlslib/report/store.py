@@ -74,7 +74,7 @@ class Store:
         try:
             with zipfile.ZipFile(self.folder / f"{key}.zip") as archive:
                 return {name: archive.read(name) for name in archive.namelist()}
-        except (FileNotFoundError, zipfile.BadZipFile, zlib.error):
+        except FileNotFoundError, zipfile.BadZipFile, zlib.error:
             return None  # a damaged entry is computed again
 
     def put(self, key: str, files: dict[str, bytes]) -> None:

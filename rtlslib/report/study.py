@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -23,10 +23,8 @@ from rtlslib.files import DATA, NOTEBOOKS, survey_files
 from rtlslib.io import datasets
 from rtlslib.report import variants
 from rtlslib.report.study_file import read_keys, typed
-
-if TYPE_CHECKING:
-    from rtlslib.plots.plans import FloorPlan
-    from rtlslib.survey import Survey
+lazy from rtlslib.plots.plans import FloorPlan, for_survey, from_pixels
+lazy from rtlslib.survey import Survey
 
 FILE_KEYS = ("train", "test", "access_points", "fold_file", "floor_plan")
 BUILT_IN = DATA / "studies"
@@ -211,7 +209,7 @@ class Study(Source):
         methods = self.methods or _USUAL_METHODS
         return variants.expand(settings, methods, self.sweep, _USUAL_KNN | self.knn.knn)
 
-    def surveys(self) -> dict[str, "Study"]:
+    def surveys(self) -> dict[str, Study]:
         """A study for each survey of the benchmark. Public ones that cannot be had are left out."""
         found = {}
         for name, source in self.benchmark.items():
@@ -234,12 +232,10 @@ class Study(Source):
         """Where a chapter is: in the `chapters` folder if there is one, or else in the package."""
         return (self.chapters or NOTEBOOKS) / name
 
-    def plans(self, survey: "Survey | None" = None) -> "list[FloorPlan]":
+    def plans(self, survey: Survey | None = None) -> list[FloorPlan]:
         """The floor plans. Given the survey as read, they are checked against it and in metres."""
         if not (self.floor_plan or self.floor_plans):
             return []
-        from rtlslib.plots.plans import FloorPlan, for_survey
-
         plans = [
             FloorPlan.from_points(
                 plan.image,
@@ -254,16 +250,14 @@ class Study(Source):
             plans.append(FloorPlan.from_extent(self.floor_plan, self.floor_plan_extent, survey))
         return plans if survey is None else for_survey(plans, survey)
 
-    def in_pixels(self, survey: "Survey") -> bool:
+    def in_pixels(self, survey: Survey) -> bool:
         """Whether this survey's coordinates were clicked on the plans."""
         return bool(self.floor_plans) and (self.pixels or survey.unit == "px")
 
-    def on_plans(self, survey: "Survey") -> "Survey":
+    def on_plans(self, survey: Survey) -> Survey:
         """The survey in metres, if its coordinates were clicked on the plans; else as it is."""
         if not self.in_pixels(survey):
             return survey
-        from rtlslib.plots.plans import from_pixels
-
         return from_pixels(survey, self.plans())
 
     def with_files(self, moved: Callable[[str, Path], Path | None]) -> Self:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -16,9 +16,7 @@ from rtlslib.models import locator
 from rtlslib.report import show
 from rtlslib.report.executed import Notebook
 from rtlslib.writing import write_table
-
-if TYPE_CHECKING:
-    from rtlslib.models.base import Locator
+lazy from rtlslib.models.base import Locator
 
 METHOD_NAMES = {"knn": "kNN", "radiomap": "radio map", "beacon": "closest beacon"}
 _TABLES = ("held_out", "test")
@@ -72,7 +70,7 @@ class Trial:
         """What the study's criterion minimises, for each held-out query."""
         return metrics.loss(self.held_out) ** self.survey.get("power", 1)
 
-    def model(self) -> "Locator":
+    def model(self) -> Locator:
         """The model, unfitted, with what was tuned."""
         return locator(self.method, **self.params)
 

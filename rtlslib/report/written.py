@@ -123,7 +123,7 @@ class Written:
                 _EARLY_SOURCE.search(source) and all("papermill" in c["metadata"] for c in cells)
             ):
                 return False
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except ValueError, LookupError, TypeError, AttributeError:
             return False
         chapter = _EARLY_CHAPTERS.get(Path(name).stem.partition("-")[0], "")
         if not checksum(name, json.dumps({"cells": cells}).encode()).startswith(chapter):

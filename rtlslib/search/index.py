@@ -10,13 +10,11 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property, partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
 
-if TYPE_CHECKING:
-    from rtlslib.search.dense import Tiles
+lazy from rtlslib.search.dense import Tiles
 
 METRICS = ("euclidean", "manhattan", "cosine", "sorensen")
 _ABSOLUTE = ("euclidean", "manhattan")  # the others are ratios
@@ -92,9 +90,7 @@ class Index:
         return large and self.by_ap.nnz >= _DENSE * self.count * self.width
 
     @cached_property
-    def _tiles(self) -> "Tiles":
-        from rtlslib.search.dense import Tiles
-
+    def _tiles(self) -> Tiles:
         return Tiles(self.by_ap, self.terms, self.product, self.ratio)
 
     def _search_lists(

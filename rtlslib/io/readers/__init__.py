@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -26,7 +25,7 @@ from rtlslib.survey import Survey
 
 __all__ = ["read_access_points", "read_scan_lines", "read_survey"]
 
-Source: TypeAlias = str | Path | pd.DataFrame
+type Source = str | Path | pd.DataFrame
 _NAMES_ROWS = re.compile(r"\b(line|row) \d")
 _AP_PREFIX = re.compile(r"^\D*0*(?=\d+$)|^(rssi?|dbm|signal)[\W_]+")
 

@@ -8,12 +8,12 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-Cells: TypeAlias = Any  # a column: a NumPy array, or one of pandas' own
+type Cells = Any  # a column: a NumPy array, or one of pandas' own
 
 _BLANK = {"", "na", "n/a", "nan", "null", "none", "-", "--", "#n/a"}
 _COMPASS = {name: 45 * n for n, name in enumerate(["n", "ne", "e", "se", "s", "sw", "w", "nw"])}

@@ -18,6 +18,7 @@ from rtlslib.io.readers.cells import Cells
 from rtlslib.io.readers.columns import usual_role
 from rtlslib.io.readers.sheet import TITLE_ROWS, WORD, Sheet, find_header, header_names
 from rtlslib.io.readers.source import RECIPE, File
+lazy from rtlslib.io.readers.wide_text import split_signals
 
 _TEXT_ROLES = ("ap", "ssid", "room", "scan", "id", "given")  # where "007" is not 7
 _COMMENT = ("#", "%", "```")
@@ -134,8 +135,6 @@ class _Text:
         return self._by_arrow(pa.py_buffer(data), self.skip, self.roles)
 
     def _wide_columns(self) -> list[Cells] | None:
-        from rtlslib.io.readers.wide_text import split_signals
-
         data = self.file.unix_lines()
         data += b"" if data.endswith(b"\n") else b"\n"
         head = re.match(rb"(?:.*\n){%d}(?s:(?=.))" % self.skip, data)

@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
+lazy from scipy.io import loadmat
 
 from rtlslib.errors import InputError
 from rtlslib.files import MATRIX_NAME, check_size
@@ -65,8 +66,6 @@ def from_pair(signals: File, labels: File, given: Iterable[str]) -> Sheet:
 
 
 def from_bundle(file: File, part: str) -> Sheet:
-    from scipy.io import loadmat
-
     prefix = "training" if part == "train" else "test"
     try:
         check_size(_unpacked_size(file.data), file.name)

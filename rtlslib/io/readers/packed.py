@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy from openpyxl import load_workbook
+lazy from pyarrow import parquet
 
 from rtlslib.errors import InputError
 from rtlslib.files import check_size
@@ -19,8 +21,6 @@ _CELL = 8  # bytes that a cell counts for, apart from its text
 
 
 def from_parquet(file: File) -> Sheet:
-    from pyarrow import parquet
-
     try:
         layout = parquet.read_metadata(pa.BufferReader(file.data))
         groups = [layout.row_group(number) for number in range(layout.num_row_groups)]
@@ -74,8 +74,6 @@ def from_workbook(file: File, given: Iterable[str]) -> dict[str, Sheet]:
 
 def _worksheets(file: File) -> Iterator[tuple[str, dict[int, list[Any]]]]:
     """Each worksheet's filled rows, by row number."""
-    from openpyxl import load_workbook
-
     size = 0
     for page in load_workbook(io.BytesIO(file.data), read_only=True, data_only=True).worksheets:
         page.reset_dimensions()  # else one stray cell pads every row out to it

@@ -106,7 +106,7 @@ def _like_coordinates(columns: np.ndarray) -> np.ndarray:
     def on_grid(values: np.ndarray) -> bool:
         levels, counts = np.unique(values, return_counts=True)
         steps = np.diff(levels)
-        return len(steps) > 1 and counts.min() > 2 and np.ptp(steps) < 1e-6 and steps[0] > 1
+        return bool(len(steps) > 1 and counts.min() > 2 and np.ptp(steps) < 1e-6 and steps[0] > 1)
 
     heard = (columns > -100) & (columns != 100) & (columns != 0)
     still = ((np.diff(columns) == 0) & heard[:, 1:]).sum(axis=1) / heard.sum(axis=1).clip(1)

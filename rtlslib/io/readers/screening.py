@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+lazy from scipy.spatial import KDTree
 
 from rtlslib.geometry import metres_per_degree
 from rtlslib.io.readers.source import listing
@@ -98,7 +99,8 @@ def in_metres(places: np.ndarray) -> np.ndarray:
 def _normalised(places: np.ndarray) -> bool:
     """Whether many places just fill the square from 0 to 1."""
     xy = np.c_[places.real, places.imag]
-    return len(xy) >= 10 and xy.min() >= 0 and xy.max() <= 1 and np.ptp(xy, axis=0).min() > 0.5
+    inside = len(xy) >= 10 and xy.min() >= 0 and xy.max() <= 1
+    return bool(inside and np.ptp(xy, axis=0).min() > 0.5)
 
 
 def _sample(values: np.ndarray, most: int) -> np.ndarray:
@@ -156,8 +158,6 @@ def _gaps(places: np.ndarray) -> np.ndarray:
         return np.zeros(len(places))
     if len(places) <= 1000:  # quicker than importing a tree
         return np.partition(np.abs(places - places[:, None]), 2)[:, 2]
-    from scipy.spatial import KDTree
-
     xy = np.c_[places.real, places.imag]
     return KDTree(xy).query(xy, [3])[0][:, 0]
 

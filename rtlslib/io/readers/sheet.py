@@ -44,11 +44,11 @@ class Sheet:
         where = f"{self.name}, {self.place(row)}, column {self.headers[column]!r}"
         return InputError(f"{where}: {str(self.columns[column][row])[:80]!r} {cause}")
 
-    def take(self, rows: np.ndarray) -> "Sheet":
+    def take(self, rows: np.ndarray) -> Sheet:
         columns = [cells[rows] for cells in self.columns]
         return replace(self, columns=columns, place=lambda row: self.place(rows[row]))
 
-    def without_filler(self) -> "Sheet":
+    def without_filler(self) -> Sheet:
         """Without empty rows, a row of units, the header where it comes again, and a totals row."""
         filler = np.arange(len(self))
         for header, cells in zip(self.headers, self.columns, strict=True):

@@ -30,7 +30,7 @@ class Grid:
     reach: float  # see `reach`
 
     @classmethod
-    def around(cls, sites: np.ndarray, position: np.ndarray, level: sparse.csr_array) -> "Grid":
+    def around(cls, sites: np.ndarray, position: np.ndarray, level: sparse.csr_array) -> Grid:
         """The grid for scans with these sites, position numbers and levels."""
         positions = _centres(sites, position)
         spacing = np.nan_to_num(geometry.spacing(positions))

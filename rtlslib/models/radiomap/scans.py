@@ -21,7 +21,7 @@ class Scans:
     heading: np.ndarray  # a column for each harmonic; zeros where the heading is unknown
 
     @classmethod
-    def of(cls, survey: Survey, aps: list[str], noise_floor: float) -> "Scans":
+    def of(cls, survey: Survey, aps: list[str], noise_floor: float) -> Scans:
         """The readings of `aps`, in dB above `noise_floor` (dBm)."""
         level = survey.matrix(aps)
         level.data -= noise_floor
@@ -39,7 +39,7 @@ class Scans:
     def __len__(self) -> int:
         return len(self.count)
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "Scans":
+    def __getitem__(self, rows: np.ndarray | slice) -> Scans:
         return Scans(*(field[rows] for field in vars(self).values()))
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from scipy.spatial import KDTree
 
 from rtlslib import geometry
 
@@ -29,8 +30,6 @@ def learn(samples: pd.DataFrame, metre: float) -> dict[str, Any] | None:
 
 def _correlation(samples: pd.DataFrame, metre: float) -> np.ndarray:
     """Of each part between separate visits to a spot; zero for a field without structure."""
-    from scipy.spatial import KDTree
-
     tree = KDTree(geometry.stacked(samples))
     one, other = tree.query_pairs(_BANDWIDTH * metre, output_type="ndarray").T
     visit, values = samples["visit"].to_numpy(), samples[PARTS].to_numpy()
@@ -45,8 +44,6 @@ class MagneticMap:
     """The map, from what `learn` found and the length of a metre in the survey's unit."""
 
     def __init__(self, learnt: dict[str, Any], metre: float) -> None:
-        from scipy.spatial import KDTree
-
         self.samples, self.trust = learnt["samples"], learnt["trust"]
         self.usual, self.spread = learnt["usual"], learnt["spread"]
         self.bandwidth, self.tree = _BANDWIDTH * metre, KDTree(geometry.stacked(self.samples))

@@ -27,7 +27,7 @@ class Steps:
     sampled: np.ndarray  # the times at which both the jolt and the heading were known
 
     @classmethod
-    def detect(cls, sensors: pd.DataFrame) -> "Steps":
+    def detect(cls, sensors: pd.DataFrame) -> Steps:
         """A step ends each swing of the acceleration; a harder swing is a longer step."""
         (times, force), (turned, rotation), (felt, magnetic) = (
             _samples(sensors, name) for name in ("accelerometer", "rotation", "magnetic")
