@@ -18,6 +18,8 @@ from rtlslib.report import launcher
 _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 # glibc would otherwise return each large array's memory, and fault it in again for the next.
 _MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
+# Arrow starts a thread for jemalloc on import, and forking beside a thread can deadlock.
+_MALLOC["JE_ARROW_MALLOC_CONF"] = "background_thread:false"
 # What most notebooks import, or load on first use. Not the inline backend: it shows figures only
 # if it is imported once the kernel exists.
 WARM = (

@@ -104,6 +104,16 @@ def test_no_kernel_inherits_anything_from_another(rtls, project, monkeypatch, fo
     assert project.printed("01_first.ipynb") == project.printed("08_last.ipynb") == "False"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+def test_kernels_are_forked_from_a_process_with_one_thread(tmp_path):
+    kernels = processes.Kernels()
+    try:
+        kernel = kernels.start(tmp_path, str(tmp_path / "connection.json"), [])
+        assert kernel.parent().num_threads() == 1
+    finally:
+        kernels.stop()
+
+
 @pytest.mark.parametrize(
     ("code", "cause"), [("1 / 0", "ZeroDivisionError"), ("import os; os._exit(1)", "Kernel died")]
 )
